@@ -1,0 +1,1 @@
+"""SISUA, for single cells."""

@@ -1,0 +1,1 @@
+"""Class discovery by VQ-RIM. Knows no biology."""

@@ -1,0 +1,1 @@
+"""Users' files to AnnData, gene and sample names, and the model store."""

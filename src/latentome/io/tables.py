@@ -1,0 +1,82 @@
+"""Tables of facts about samples or cells: clinical data, labels, sample sheets."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from latentome.errors import InputError, some
+from latentome.io.files import reading
+from latentome.io.layout import find_layout, tidy
+from latentome.io.numbers import MISSING, to_numbers
+
+
+@dataclass(frozen=True)
+class Table:
+    """`text` keeps every value as written, or NaN, because a sample named 007 is not the number 7."""
+
+    path: Path
+    separator: str
+    text: pd.DataFrame
+
+    def typed(self, text: pd.DataFrame) -> pd.DataFrame:
+        """`text`, a part of this table, with its columns of numbers as floats."""
+        numbers = to_numbers(text.to_numpy(object), source=self.path, separator=self.separator)
+        typed = text.copy()
+        for place, name in enumerate(text.columns):
+            written = text[name].notna().to_numpy()
+            is_code = text[name].dropna().astype(str).str.fullmatch(r"0\d+").any()
+            if not is_code and not np.isnan(numbers[written, place]).any():
+                typed[name] = numbers[:, place]
+        return typed
+
+
+def read_table(path: Path) -> Table:
+    with reading(path, "a table"):
+        layout = find_layout(path)
+        text = layout.body(1, dtype=str)
+    text = text.map(_value_or_nan, na_action="ignore").astype(object)
+    text.columns = _distinct([name or f"column {place + 1}" for place, name in enumerate(layout.names())])
+    unnamed_and_empty = text.isna().all().to_numpy() & np.array([not name for name in layout.names()])
+    return Table(path, layout.separator, text.loc[:, ~unnamed_and_empty].dropna(how="all").reset_index(drop=True))
+
+
+def column_key(name: object) -> str:
+    """What is left of a column's name without letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", str(name).casefold())
+
+
+def first_column(columns: Iterable[str], names: Iterable[str]) -> str | None:
+    """The column that goes by the earliest of `names`, however it is spelled."""
+    columns = list(columns)
+    by_key = {column_key(column): column for column in reversed(columns)}
+    found = (name if name in columns else by_key.get(column_key(name)) for name in names)
+    return next((column for column in found if column is not None), None)
+
+
+def require_column(table: pd.DataFrame, name: str, purpose: str) -> str:
+    column = first_column(table.columns, [name])
+    if column is None:
+        raise InputError(f"There is no column '{name}' for {purpose}. The columns are: {some(table.columns, 20)}.")
+    return column
+
+
+def as_text(values: pd.Series) -> pd.Series:
+    """Class names as text, NaN where there is none. 1 and 1.0 are the same class."""
+    codes, distinct = pd.factorize(values)
+    whole = (int(value) if isinstance(value, float | np.floating) and value.is_integer() else value for value in distinct)
+    names = [str(value).strip() or np.nan for value in whole]
+    return pd.Series(np.array([*names, np.nan], dtype=object)[codes], values.index, dtype=object, name=values.name)
+
+
+def _value_or_nan(cell: str) -> str | float:
+    cell = tidy(cell).strip("\0")
+    return np.nan if cell.casefold() in MISSING else cell
+
+
+def _distinct(names: list[str]) -> list[str]:
+    repeats = pd.Series(names).groupby(names).cumcount()
+    return [f"{name} ({repeat + 1})" if repeat else name for name, repeat in zip(names, repeats, strict=True)]

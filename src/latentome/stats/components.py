@@ -1,0 +1,30 @@
+"""Principal components, and rows at unit length."""
+
+import numpy as np
+import scipy.linalg
+from sklearn.utils.extmath import randomized_svd
+
+_LARGEST_EXACT = 1000
+
+
+def principal_axes(centred: np.ndarray, n_axes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Up to `n_axes` axes as the columns of (features, axes), and their singular values, largest first."""
+    side = min(centred.shape)
+    n_axes = min(n_axes, side)
+    if side > _LARGEST_EXACT:
+        _, singular, rows = randomized_svd(centred, n_axes, n_iter=4, random_state=0)
+        axes = rows.T
+    else:
+        is_wide = side < centred.shape[1]
+        gram = centred @ centred.T if is_wide else centred.T @ centred
+        values, vectors = scipy.linalg.eigh(gram, driver="evd")
+        singular, vectors = np.sqrt(values[::-1][:n_axes].clip(1e-30)), vectors[:, ::-1][:, :n_axes]
+        axes = centred.T @ vectors / singular if is_wide else vectors
+    real = singular > 1e-3 * singular[0]
+    # An axis has no sign of its own; fixing one keeps results the same for any order of the rows.
+    signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(n_axes)])
+    return (axes * signs)[:, real], singular[real]
+
+
+def unit_rows(rows: np.ndarray) -> np.ndarray:
+    return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-12)

@@ -1,0 +1,1 @@
+"""The training loop, devices and seeds. Knows no model."""

@@ -1,0 +1,56 @@
+"""Devices, seeds and threads, borrowed for a while and handed back as they were."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+from torch import nn
+
+from latentome.errors import InputError
+
+# The matrices of one step are small: past this many threads, waiting for each other costs more than it saves.
+MOST_USEFUL_THREADS = 8
+
+
+def pick_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, _, number = name.partition(":")
+    if name != "cpu" and not (kind == "cuda" and (number or "0") in map(str, range(torch.cuda.device_count()))):
+        raise InputError(f"There is no device {name!r} here. Use 'auto', 'cpu' or, with a CUDA GPU, 'cuda'.")
+    return torch.device(name)
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Run with PyTorch's generators at `seed`. Building a layer draws from them too, so loading needs this."""
+    gpus = [device] if device is not None and device.type == "cuda" else []
+    with torch.random.fork_rng(devices=gpus):
+        # torch.manual_seed would also reseed the GPUs that were not forked.
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            with torch.cuda.device(gpu):
+                torch.cuda.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def limited_threads(n_threads: int | None) -> Iterator[None]:
+    before = torch.get_num_threads()
+    during = n_threads or min(before, MOST_USEFUL_THREADS)
+    try:
+        with threadpool_limits(during):
+            torch.set_num_threads(during)
+            yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
+    return {name: tensor.cpu().numpy().copy() for name, tensor in network.state_dict().items()}
+
+
+def set_weights(network: nn.Module, weights: dict[str, np.ndarray]) -> None:
+    network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})

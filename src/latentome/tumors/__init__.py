@@ -1,0 +1,1 @@
+"""VQ-RIM, for tumour cohorts."""

@@ -1,0 +1,1 @@
+"""Whole jobs: read, fit or predict, analyse, write the output folder."""
