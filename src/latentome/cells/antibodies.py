@@ -25,7 +25,9 @@ GITR=TNFRSF18 CD366=HAVCR2 TIM3=HAVCR2 CD370=CLEC9A HLADR=HLA-DRA,HLA-DRB1 HLAAB
 FCERIA=FCER1A IGA=IGHA1 IGD=IGHD IGM=IGHM TCRAB=TRAC TCRGD=TRDC TCRVD2=TRDV2 TCRVG9=TRGV9
 """
 _GENES = {name: genes.split(",") for name, genes in (pair.split("=") for pair in _TABLE.split())}
-_AFFIXES = re.compile(r"^(adt|ab|prot|hu|ms|anti)[-_.:]|[-_. ](totalseq.*|adt|ab|prot|protein|[ACGT]{10,})$", re.IGNORECASE)
+_AFFIXES = re.compile(
+    r"^(adt|ab|prot|hu|ms|anti)[-_.:]|[-_. ](totalseq.*|adt|ab|prot|protein|[ACGT]{10,})$", re.IGNORECASE
+)
 _CONTROL = re.compile(r"isotype|control|ctrl|iso($|[-_.])|^(mouse|rat)[-_. ]?igg", re.IGNORECASE)
 
 
@@ -33,14 +35,21 @@ def is_control(antibody: str) -> bool:
     return bool(_CONTROL.search(antibody))
 
 
+def short_name(antibody: str) -> str:
+    """Without such additions as _TotalSeqB."""
+    return _AFFIXES.sub("", antibody) or antibody
+
+
 def marker_genes(
     antibodies: Iterable[str], genes: Genes, extra: Mapping[str, str | Sequence[str]] | None = None
 ) -> dict[str, list[int]]:
     """The places in `genes` of each antibody's marker genes, for the antibodies that have any there."""
-    places = {_key(symbol): place for column in (genes.symbols, genes.names) for place, symbol in enumerate(column) if symbol}
+    places = {
+        _key(symbol): place for column in (genes.symbols, genes.names) for place, symbol in enumerate(column) if symbol
+    }
     found = {}
     for antibody in antibodies:
-        bare = _AFFIXES.sub("", antibody)
+        bare = short_name(antibody)
         # The whole name first, then its parts: "CD279 (PD-1)", "CD117:2B8".
         keys = [_key(part) for part in (bare, *re.split(r"[_:|(), ]+", bare))]
         options = ([places[_key(gene)] for gene in _GENES.get(key, [key]) if _key(gene) in places] for key in keys)

@@ -41,7 +41,12 @@ def _at(values: Tensor, counts: Counts) -> Tensor:
 class _NegativeBinomial(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, logits: Tensor, log_total: Tensor, log_depth: Tensor | None, zero_logits: Tensor | None, counts: Counts
+        ctx: Any,
+        logits: Tensor,
+        log_total: Tensor,
+        log_depth: Tensor | None,
+        zero_logits: Tensor | None,
+        counts: Counts,
     ) -> Tensor:
         total, log_total_here, log_odds_here = log_total.exp(), _at(log_total, counts), _at(logits, counts)
         if log_depth is None:
@@ -81,7 +86,9 @@ class _NegativeBinomial(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        logits, zero_logits, total, shares, odds, softplus, from_counts, log_odds_here, many, total_many = ctx.saved_tensors
+        logits, zero_logits, total, shares, odds, softplus, from_counts, log_odds_here, many, total_many = (
+            ctx.saved_tensors
+        )
         counts, weight = ctx.counts, gradients[0]
         weight_here = weight.index_select(0, counts.rows)
 
@@ -95,7 +102,9 @@ class _NegativeBinomial(torch.autograd.Function):
         by_odds.view(-1).index_add_(0, counts.flat, weight_here * counts.values * (-log_odds_here).sigmoid_())
 
         digammas = total_many * (torch.digamma(many + total_many) - torch.digamma(total_many))
-        by_total_here = torch.ones_like(weight_here).index_copy_(0, counts.many, digammas.to(weight.dtype)) * weight_here
+        by_total_here = (
+            torch.ones_like(weight_here).index_copy_(0, counts.many, digammas.to(weight.dtype)) * weight_here
+        )
         if total.ndim == 1:
             by_total = (-total * (weight @ softplus)).index_add_(0, counts.columns, by_total_here)
         else:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -17,6 +18,7 @@ from latentome.training.runtime import seeded, set_weights
 class Architecture:
     n_members: int
     n_inputs: int
+    n_outputs: int
     hidden: tuple[int, ...]
     n_codes: int
     code_size: int
@@ -47,14 +49,16 @@ class Network(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
         n_latent = shape.n_codes * shape.code_size
-        self.encoder = _stack(shape, [shape.n_inputs, *shape.hidden, n_latent * (2 if shape.bottleneck == "vae" else 1)])
+        self.encoder = _stack(
+            shape, [shape.n_inputs, *shape.hidden, n_latent * (2 if shape.bottleneck == "vae" else 1)]
+        )
         self.bottleneck = {
             "vq-vae": Quantiser(shape.n_members, shape.n_codes, shape.n_entries, shape.code_size),
             # A mean squared error is twice the Gaussian negative log-likelihood, divided by the number of inputs.
             "vae": Gaussian(kl_weight=2 / shape.n_inputs),
             "ae": Plain(),
         }[shape.bottleneck]
-        self.decoder = _stack(shape, [n_latent, *reversed(shape.hidden), shape.n_inputs])
+        self.decoder = _stack(shape, [n_latent, *reversed(shape.hidden), shape.n_outputs])
         self.classifier = MemberLinear(shape.n_members, n_latent, shape.n_classes)
 
     @torch.no_grad()
@@ -62,10 +66,12 @@ class Network(nn.Module):
         if isinstance(self.bottleneck, Quantiser):
             self.bottleneck.start_from(self.encoder(rows))
 
-    def generator_loss(self, rows: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    def generator_loss(
+        self, rows: Tensor, target: Tensor, *, reconstruction_weight: float = 1.0
+    ) -> tuple[Tensor, Tensor]:
         """The codes, and each member's reconstruction, codebook and commitment loss."""
         codes, penalty = self.bottleneck(self.encoder(rows))
-        return codes, (self.decoder(codes) - target).square().mean(dim=(1, 2)) + penalty
+        return codes, reconstruction_weight * (self.decoder(codes) - target).square().mean(dim=(1, 2)) + penalty
 
     def discriminator_loss(self, codes: Tensor, *, alpha: float, weight_penalty: float) -> Tensor:
         """The paper's eq. 3 mixes signs: information is to rise, and the weights are to stay small."""
@@ -78,16 +84,19 @@ class TrainedNetwork:
     shape: Architecture
     weights: dict[str, np.ndarray]
 
-    def network(self) -> Network:
+    @cached_property
+    def _network(self) -> Network:
         with seeded(0):
             network = Network(self.shape)
         set_weights(network, self.weights)
-        return network.eval()
-
-    @torch.no_grad()
-    def predict(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Codes and class probabilities, each (members, rows, ...)."""
         # In double precision, so that rounding that depends on the batch cannot tip a row to another code.
-        network = self.network().double()
-        codes, _ = network.bottleneck(network.encoder(torch.tensor(rows, dtype=torch.float64)))
-        return codes.numpy(), network.classifier(codes).softmax(dim=-1).numpy()
+        return network.double().eval().requires_grad_(False)
+
+    def codes(self, rows: np.ndarray) -> np.ndarray:
+        return self._network.bottleneck(self._network.encoder(torch.tensor(rows, dtype=torch.float64)))[0].numpy()
+
+    def probabilities(self, codes: np.ndarray) -> np.ndarray:
+        return self._network.classifier(torch.from_numpy(codes)).softmax(dim=-1).numpy()
+
+    def reconstructions(self, codes: np.ndarray) -> np.ndarray:
+        return self._network.decoder(torch.from_numpy(codes)).numpy()

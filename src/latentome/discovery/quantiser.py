@@ -21,7 +21,9 @@ class Quantiser(nn.Module):
     @torch.no_grad()
     def start_from(self, encoded: Tensor) -> None:
         """Put the entries on random rows. One that starts far from the data is never chosen, so never learns."""
-        rows = torch.randperm(max(encoded.shape[1], self.codebook.shape[2]))[: self.codebook.shape[2]] % encoded.shape[1]
+        rows = (
+            torch.randperm(max(encoded.shape[1], self.codebook.shape[2]))[: self.codebook.shape[2]] % encoded.shape[1]
+        )
         self.codebook.copy_(self._pieces(encoded)[:, :, rows])
 
     def forward(self, encoded: Tensor) -> tuple[Tensor, Tensor]:

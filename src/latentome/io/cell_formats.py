@@ -95,7 +95,7 @@ def _read_loom(path: Path) -> AnnData:
 
     def attributes(group: h5py.Group, length: int, names: tuple[str, ...]) -> pd.DataFrame:
         flat = {key: item for key, item in group.items() if item.size == length}
-        columns = {key: np.ravel(item.asstr() [...] if item.dtype.kind in "SO" else item) for key, item in flat.items()}
+        columns = {key: np.ravel(item.asstr()[...] if item.dtype.kind in "SO" else item) for key, item in flat.items()}
         table = pd.DataFrame(columns, index=range(length))
         column = first_column(table.columns, names)
         table = table if column is None else table.set_index(column)
@@ -103,7 +103,9 @@ def _read_loom(path: Path) -> AnnData:
 
     def counts(stored: h5py.Dataset) -> sparse.csr_matrix:
         starts = range(0, stored.shape[0], _LOOM_GENES_AT_ONCE)
-        return sparse.vstack([sparse.csr_matrix(stored[start : start + _LOOM_GENES_AT_ONCE]) for start in starts]).T.tocsr()
+        return sparse.vstack(
+            [sparse.csr_matrix(stored[start : start + _LOOM_GENES_AT_ONCE]) for start in starts]
+        ).T.tocsr()
 
     with h5py.File(path) as file:
         n_genes, n_cells = file["matrix"].shape

@@ -156,14 +156,18 @@ def _combined(parts: dict[str, AnnData]) -> AnnData:
     shared = np.all([found >= 0 for found in places.values()], axis=0)
     if shared.sum() < min(part.n_vars for part in parts.values()) / 4:
         examples = "; ".join(f"{name} has {some(part.var_names, 3)}" for name, part in parts.items())
-        raise InputError(f"The samples share only {shared.sum():,} genes: {examples}. Use one species and one kind of names.")
+        raise InputError(
+            f"The samples share only {shared.sum():,} genes: {examples}. Use one species and one kind of names."
+        )
     if any(part.n_vars > shared.sum() for part in parts.values()):
         warn(f"The samples list different genes; only the {shared.sum():,} that all have were kept.")
 
     aligned = {}
     for name, part in parts.items():
         obs = part.obs if SAMPLE in part.obs else part.obs.assign(**{SAMPLE: name})
-        aligned[name] = AnnData(part.X[:, places[name][shared]], obs.set_axis(f"{name}_" + obs.index), first.var[shared])
+        aligned[name] = AnnData(
+            part.X[:, places[name][shared]], obs.set_axis(f"{name}_" + obs.index), first.var[shared]
+        )
     cells = anndata.concat(aligned.values(), join="outer", merge="first")
     panels = [part.obsm.get(PROTEINS, pd.DataFrame(index=part.obs_names)) for part in parts.values()]
     if any(panel.shape[1] for panel in panels):
@@ -178,7 +182,9 @@ def _add_proteins(cells: AnnData, path: Path, genes_in: str | None) -> None:
         is_antibody = features.feature_kinds(stored.var, default=features.ANTIBODY) == features.ANTIBODY
         measured = stored.X if stored.X is None or not isinstance(stored.X, np.ndarray) else np.nan_to_num(stored.X)
         find_counts(AnnData(measured), source=path.name)
-        table = features.antibody_table(stored.X[:, is_antibody], stored.obs_names, stored.var_names[is_antibody], path.name)
+        table = features.antibody_table(
+            stored.X[:, is_antibody], stored.obs_names, stored.var_names[is_antibody], path.name
+        )
     if not table.shape[1]:
         raise InputError(f"{path} holds no antibodies, only {some(stored.var_names)}. Give the antibody counts.")
     if PROTEINS in cells.obsm:
@@ -189,7 +195,9 @@ def _add_proteins(cells: AnnData, path: Path, genes_in: str | None) -> None:
 def _add_labels(cells: AnnData, path: Path) -> None:
     table = read_table(path)
     barcodes = cells.obs_names.str.replace(r"[-.]1$", "", regex=True)
-    column = max(table.text, key=lambda name: table.text[name].str.replace(r"[-.]1$", "", regex=True).isin(barcodes).sum())
+    column = max(
+        table.text, key=lambda name: table.text[name].str.replace(r"[-.]1$", "", regex=True).isin(barcodes).sum()
+    )
     rows = table.text.dropna(subset=column).drop_duplicates().set_index(column)
     _add_columns(cells, _rows_for(cells, table.typed(rows), path), path)
 

@@ -51,7 +51,9 @@ def read_cohort(
         measured = _one_column_per_gene(_read_modality(Path(mirna), MIRNA, sheet, genes_in, all_samples), Path(mirna))
         parts[MIRNA] = _for_samples(measured, obs.index, Path(mirna))
     if clinical is not None:
-        obs = with_clinical(obs, [Path(path) for path in ([clinical] if isinstance(clinical, str | os.PathLike) else clinical)])
+        obs = with_clinical(
+            obs, [Path(path) for path in ([clinical] if isinstance(clinical, str | os.PathLike) else clinical)]
+        )
 
     var = pd.concat(part.var.assign(**{MODALITY: modality}) for modality, part in parts.items())
     if len(parts) > 1 and (twice := var.index[var.index.duplicated()]).size > parts[MIRNA].n_vars / 2:
@@ -77,7 +79,11 @@ def _read_modality(path: Path, modality: str, sheet: Path | None, genes_in: str 
         warn(f"{path.name}: left out samples that have no values ({some(obs.index[~kept])}).")
     if not all_samples:
         kept[kept] = one_tumour_per_patient(list(obs.index[kept]), path.name)
-        if path.is_dir() and "sample_type" in obs and (normal := kept & obs.sample_type.str.contains("Normal", na=False)).any():
+        if (
+            path.is_dir()
+            and "sample_type" in obs
+            and (normal := kept & obs.sample_type.str.contains("Normal", na=False)).any()
+        ):
             warn(f"{path.name}: left out {normal.sum():,} samples that the sample sheet calls normal.")
             kept &= ~normal.to_numpy()
     if not kept.any():
@@ -119,7 +125,9 @@ def _for_samples(matrix: AnnData, samples: pd.Index, path: Path) -> AnnData:
             f"has {some(samples, 3)}. Use the same names in both files."
         )
     n_others = matrix.n_obs - len(set(places[places >= 0]))
-    note(f"{path.name} has {(places >= 0).sum():,} of the {len(samples):,} samples, and {n_others:,} that have no mRNA.")
+    note(
+        f"{path.name} has {(places >= 0).sum():,} of the {len(samples):,} samples, and {n_others:,} that have no mRNA."
+    )
     return AnnData(np.where(places[:, None] >= 0, matrix.X[places], np.nan), pd.DataFrame(index=samples), matrix.var)
 
 

@@ -47,7 +47,9 @@ def read_text(path: Path) -> str:
             size += len(chunk)
             require_within(path, size, MAX_TEXT_BYTES, "bytes of text")
             chunks.append(chunk)
-    text = charset_normalizer.from_bytes(b"".join(chunks), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    text = charset_normalizer.from_bytes(
+        b"".join(chunks), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
+    ).best()
     return str(text or "")
 
 

@@ -64,13 +64,17 @@ def _read_file(path: Path, column: str | None) -> pd.DataFrame:
         text = io.StringIO(read_text(path))
         table = pd.read_csv(text, sep="\t", comment="#", header=0 if column else None, index_col=0)
         table = table[~table.index.str.fullmatch(SUMMARY_ROW)]
-        return pd.DataFrame({"value": table[column or 1].astype(np.float32), "name": table.get("gene_name", table.index)})
+        return pd.DataFrame(
+            {"value": table[column or 1].astype(np.float32), "name": table.get("gene_name", table.index)}
+        )
 
 
 def _samples(files: list[Path], sheet: Path | None) -> pd.DataFrame:
     names = pd.Index([path.name.removesuffix(".gz") for path in files])
     if sheet is None:
-        warn("There is no sample sheet, so samples are named after their files and normal tissue stays in. Give --sample-sheet.")
+        warn(
+            "There is no sample sheet, so samples are named after their files and normal tissue stays in. Give --sample-sheet."
+        )
         return pd.DataFrame(index=names.str.replace(r"^unc\.edu\.", "", regex=True).str.split(".").str[0])
     table = read_table(sheet).text
     file_column, sample_column = (first_column(table.columns, options) for options in (["File Name"], _SAMPLE_COLUMNS))
@@ -83,6 +87,9 @@ def _samples(files: list[Path], sheet: Path | None) -> pd.DataFrame:
             f"{some(table.index, 2)}. Download the sample sheet from the same cart as the files."
         )
     rows = table[~table.index.duplicated()].loc[names]
-    facts = {"case_id": first_column(table.columns, ["Case ID"]), "sample_type": first_column(table.columns, _TISSUE_COLUMNS)}
+    facts = {
+        "case_id": first_column(table.columns, ["Case ID"]),
+        "sample_type": first_column(table.columns, _TISSUE_COLUMNS),
+    }
     obs = pd.DataFrame({name: rows[column] for name, column in facts.items() if column}, index=names)
     return obs.set_axis(pd.Index(rows[sample_column].to_numpy(), dtype=object))

@@ -24,7 +24,9 @@ _GENE_LIKE = re.compile(
     re.IGNORECASE,
 )
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
-_DATE = re.compile(rf"\d\d?[-. ]{_MONTH}.*|{_MONTH}[-. ]\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d{{2,4}}", re.IGNORECASE)
+_DATE = re.compile(
+    rf"\d\d?[-. ]{_MONTH}.*|{_MONTH}[-. ]\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d{{2,4}}", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,10 @@ class Genes:
             if (places >= 0).all():
                 break
             free = np.setdiff1d(np.arange(len(other)), places)
-            wanted, offered = _unambiguous(keys_of(self), np.flatnonzero(places < 0)), _unambiguous(keys_of(other), free)
+            wanted, offered = (
+                _unambiguous(keys_of(self), np.flatnonzero(places < 0)),
+                _unambiguous(keys_of(other), free),
+            )
             shared = wanted.index.intersection(offered.index)
             places[wanted[shared].to_numpy()] = offered[shared].to_numpy()
         return places

@@ -44,7 +44,9 @@ def mapped_symbols(names: pd.Index, path: Path) -> pd.Series:
             f"{path} maps none of the data's names ({some(names, 3)}); it has {some(text[source], 3)}. "
             "Give the table of the data's own platform."
         )
-    target = first_column(others, _SYMBOL_COLUMNS) or max(others, key=lambda name: gene_likeness(list(text[name].dropna())))
+    target = first_column(others, _SYMBOL_COLUMNS) or max(
+        others, key=lambda name: gene_likeness(list(text[name].dropna()))
+    )
     pairs = text[[source, target]].dropna()
     symbols = pairs[target].map(_symbols_in).set_axis(_unversioned(pairs[source])).explode().dropna()
     by_probe = symbols.groupby(level=0)

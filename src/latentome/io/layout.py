@@ -102,7 +102,9 @@ def _split(lines: list[str], separator: str) -> list[list[str]]:
 
 def _rows_in_step(rows: list[list[str]]) -> int:
     """How many rows have the usual number of fields, counting a header that is one short."""
-    usual, count = Counter(len(row) for row in rows if len(row) > 1).most_common(1)[0] if max(map(len, rows)) > 1 else (0, 0)
+    usual, count = (
+        Counter(len(row) for row in rows if len(row) > 1).most_common(1)[0] if max(map(len, rows)) > 1 else (0, 0)
+    )
     first = next((place for place, row in enumerate(rows) if len(row) == usual), 0)
     return count + (first > 0 and len(rows[first - 1]) == usual - 1)
 

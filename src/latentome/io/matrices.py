@@ -21,11 +21,17 @@ _PROBE_COLUMNS = ("id_ref", "probe", "probe_id", "probeset", "feature")
 _SAMPLE_COLUMNS = ("sample", "sample_id", "patient", "patient_id", "barcode", "cell", "cell_id", "cell_index")
 # What featureCounts and annotation packages put beside the genes.
 _GENE_FACTS = ("chr", "start", "end", "strand", "length", "gene_length", "description", "gene_type", "biotype")
-_NOT_VALUES = {column_key(name) for name in (*_SYMBOL_COLUMNS, *_ID_COLUMNS, *_PROBE_COLUMNS, *_SAMPLE_COLUMNS, *_GENE_FACTS)}
+_NOT_VALUES = {
+    column_key(name) for name in (*_SYMBOL_COLUMNS, *_ID_COLUMNS, *_PROBE_COLUMNS, *_SAMPLE_COLUMNS, *_GENE_FACTS)
+}
 
 SUMMARY_ROW = re.compile(r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|(grand )?totals?:?|sum", re.IGNORECASE)
-_SAMPLE_LIKE = re.compile(r"TCGA[-._]|GSM\d|[SE]RR\d|(sample|patient|cell|tumou?r)[-_. ]?\d|.*[ACGT]{10}", re.IGNORECASE)
-_MISSING_AS_WRITTEN = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN"})
+_SAMPLE_LIKE = re.compile(
+    r"TCGA[-._]|GSM\d|[SE]RR\d|(sample|patient|cell|tumou?r)[-_. ]?\d|.*[ACGT]{10}", re.IGNORECASE
+)
+_MISSING_AS_WRITTEN = sorted(
+    {spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN"}
+)
 
 
 def read_matrix(path: Path, *, genes_in: str | None = None, fewer_genes: bool | None = False) -> AnnData:
@@ -143,7 +149,9 @@ def _checked_numbers(text: pd.DataFrame, labels: pd.DataFrame, names: list[str],
 
 def _row_names(labels: pd.DataFrame) -> list[str]:
     """Symbols where the table has them, and ids for the rows that lack one."""
-    known = (first_column(labels.columns, names) for names in (_SYMBOL_COLUMNS, _ID_COLUMNS, _PROBE_COLUMNS, _SAMPLE_COLUMNS))
+    known = (
+        first_column(labels.columns, names) for names in (_SYMBOL_COLUMNS, _ID_COLUMNS, _PROBE_COLUMNS, _SAMPLE_COLUMNS)
+    )
     columns = [column for column in known if column is not None]
     if not columns:
         # A first column of row numbers, as pandas and R write, names nothing.

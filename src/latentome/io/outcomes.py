@@ -20,7 +20,15 @@ _DEATH_DAYS = ("days_to_death", "death_days_to", "demographic.days_to_death")
 _CONTACT_DAYS = (
     "days_to_last_follow_up", "last_contact_days_to", "days_last_followup", "diagnoses.days_to_last_follow_up",
 )  # fmt: skip
-_ANY_SURVIVAL_EVENT = ("vital_status", "demographic.vital_status", "survival_status", "fustat", "death", "dead", "event")
+_ANY_SURVIVAL_EVENT = (
+    "vital_status",
+    "demographic.vital_status",
+    "survival_status",
+    "fustat",
+    "death",
+    "dead",
+    "event",
+)
 _ANY_SURVIVAL_TIME = ("survival_time", *(f"survival_{unit}" for unit in _UNITS), "futime", "time_to_event", "time")
 _EVENT_WORDS = re.compile(r"1:.*|dead|deceased|died.*|death|yes|true|event|(recurred|progress|relapse).*")
 _NO_EVENT_WORDS = re.compile(r"0:.*|alive|living|censored|no|false|disease ?free")
@@ -98,7 +106,9 @@ def _event_column(obs: pd.DataFrame, stems: list[str], time_column: str | None) 
 
 def _first_where(obs: pd.DataFrame, names: list[str], *, binary: bool) -> str | None:
     """A column called OS holds the event in some tables and the time in others."""
-    return first_column([column for column in obs if obs[column].count() and (obs[column].nunique() <= 2) == binary], names)
+    return first_column(
+        [column for column in obs if obs[column].count() and (obs[column].nunique() <= 2) == binary], names
+    )
 
 
 def _explain_absence(obs: pd.DataFrame, time_column: str | None, event_column: str | None, *, asked: bool) -> None:
@@ -108,7 +118,9 @@ def _explain_absence(obs: pd.DataFrame, time_column: str | None, event_column: s
             f"'{censoring[0]}' is a censoring column, and tables differ on whether 1 in it means an event. "
             f"Say which value does, as in --event '{censoring[0]}=0'."
         )
-    lacking = " or ".join(part for part, found in (("follow-up time", time_column), ("events", event_column)) if not found)
+    lacking = " or ".join(
+        part for part, found in (("follow-up time", time_column), ("events", event_column)) if not found
+    )
     message = f"Found no column of {lacking} among {some(obs.columns, 12)}. Name the columns with --time and --event."
     if asked:
         raise InputError(message)
@@ -145,7 +157,9 @@ def _times(column: pd.Series) -> pd.Series:
     times = pd.to_numeric(column.astype(object), errors="coerce").astype(float)
     words = column[column.notna() & ~np.isfinite(times)].astype(str)
     if len(words := words[~words.str.casefold().str.fullmatch(_UNKNOWN_WORDS)]):
-        raise InputError(f"'{words.iloc[0]}' ({words.index[0]}, column '{column.name}') is not a follow-up time. Correct it.")
+        raise InputError(
+            f"'{words.iloc[0]}' ({words.index[0]}, column '{column.name}') is not a follow-up time. Correct it."
+        )
     return times
 
 

@@ -34,7 +34,10 @@ def one_tumour_per_patient(names: Sequence[str], source: object) -> np.ndarray:
             further.append(place)
         else:
             seen.add(barcode[1])
-    for places, what in ((normal, "normal or control samples"), (further, "further tumour samples of the same patients")):
+    for places, what in (
+        (normal, "normal or control samples"),
+        (further, "further tumour samples of the same patients"),
+    ):
         if places:
             kept[places] = False
             warn(f"{source}: left out {len(places):,} {what} ({some((names[place] for place in places), 3)}).")

@@ -67,7 +67,9 @@ def require_column(table: pd.DataFrame, name: str, purpose: str) -> str:
 def as_text(values: pd.Series) -> pd.Series:
     """Class names as text, NaN where there is none. 1 and 1.0 are the same class."""
     codes, distinct = pd.factorize(values)
-    whole = (int(value) if isinstance(value, float | np.floating) and value.is_integer() else value for value in distinct)
+    whole = (
+        int(value) if isinstance(value, float | np.floating) and value.is_integer() else value for value in distinct
+    )
     names = [str(value).strip() or np.nan for value in whole]
     return pd.Series(np.array([*names, np.nan], dtype=object)[codes], values.index, dtype=object, name=values.name)
 

@@ -11,6 +11,7 @@ from torch.optim.adamw import adamw
 
 from latentome.errors import TrainingError
 from latentome.progress import track, warn
+from latentome.training.ranks import mean_over_ranks
 
 _STEPS_BETWEEN_CHECKPOINTS = 100
 _MOST_ROLLBACKS = 4
@@ -77,7 +78,7 @@ def train(network: nn.Module, loss_at: Callable[[int], Tensor], schedule: Schedu
         while True:
             with torch.enable_grad():
                 loss = loss_at(step)
-            losses[step] = loss.item()
+            losses[step] = mean_over_ranks(loss)
             if np.isfinite(losses[step]):
                 break
             rollbacks += 1
@@ -101,4 +102,6 @@ def train(network: nn.Module, loss_at: Callable[[int], Tensor], schedule: Schedu
 
 
 def _diverged() -> TrainingError:
-    return TrainingError("Training diverged, even at a lower rate. Lower the learning rate, and look for extreme values.")
+    return TrainingError(
+        "Training diverged, even at a lower rate. Lower the learning rate, and look for extreme values."
+    )

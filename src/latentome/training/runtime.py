@@ -8,7 +8,7 @@ import torch
 from threadpoolctl import threadpool_limits
 from torch import nn
 
-from latentome.errors import InputError
+from latentome.errors import InputError, require_between, require_count
 
 # The matrices of one step are small: past this many threads, waiting for each other costs more than it saves.
 MOST_USEFUL_THREADS = 8
@@ -21,6 +21,13 @@ def pick_device(name: str) -> torch.device:
     if name != "cpu" and not (kind == "cuda" and (number or "0") in map(str, range(torch.cuda.device_count()))):
         raise InputError(f"There is no device {name!r} here. Use 'auto', 'cpu' or, with a CUDA GPU, 'cuda'.")
     return torch.device(name)
+
+
+def require_runtime(seed: int, device: str, n_threads: int | None) -> None:
+    require_count("seed", seed, 0)
+    require_between("seed", seed, 0, 2**31)
+    require_count("n_threads", 1 if n_threads is None else n_threads)
+    pick_device(device)
 
 
 @contextmanager

@@ -1,0 +1,150 @@
+"""A trained network, and what it makes of a query's cells. Nothing here looks at more than one cell at a time."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor
+
+from latentome.cells.network import GeneDistribution, Network, Sizes
+from latentome.cells.objective import batch_codes
+from latentome.cells.preparation import Preparation
+from latentome.cells.settings import Settings
+from latentome.cells.sparse import Counts, row_sums, with_values
+from latentome.training.batches import chunks
+from latentome.training.rows import row_blocks, take_columns
+from latentome.training.runtime import seeded, set_weights
+
+# Few enough that a dense cells x genes matrix stays in the processor's cache.
+_CELLS_AT_ONCE = 256
+_FILLING_ROUNDS = 3
+_PROPOSAL_WIDENING = 1.0
+
+
+@dataclass(frozen=True)
+class Autoencoder:
+    """`capture` is how much more of each gene the platform catches than that of the training data: 1, until adapted."""
+
+    settings: Settings
+    preparation: Preparation
+    sizes: Sizes
+    weights: dict[str, np.ndarray]
+    batch_names: list[str]
+    batch_shares: np.ndarray
+    capture: np.ndarray
+
+    @cached_property
+    def _network(self) -> Network:
+        with seeded(0):
+            network = Network(self.settings, self.preparation, self.sizes)
+        set_weights(network, self.weights)
+        return network.eval().requires_grad_(False)
+
+    def read(self, matrix: Any, places: np.ndarray, device: torch.device) -> Iterator[tuple[slice, "Reading"]]:
+        """`places` are the columns of `matrix` that hold the model's genes, or -1."""
+        network = self._network.to(device)
+        is_in_order = np.array_equal(places, np.arange(matrix.shape[1]))
+        for span, block in row_blocks(matrix):
+            counts = (
+                block
+                if is_in_order and block.has_canonical_format and block.data.all()
+                else take_columns(block, places)
+            )
+            for rows in chunks(counts.shape[0], _CELLS_AT_ONCE):
+                whole = slice(span.start + rows.start, span.start + rows.stop)
+                yield whole, Reading(self, network, counts[rows], np.flatnonzero(places < 0), device)
+
+    def simulate(self, examples: np.ndarray, device: torch.device) -> sparse.csr_matrix:
+        """A cell for each row of `examples`: its latent variables, then its log depth."""
+        network, rows = self._network.to(device), torch.tensor(examples, device=device)
+        genes = network.genes(rows[:, :-1], network.decode(rows[:, :-1]), rows[:, -1])
+        means, total = genes.mean().cpu().numpy() * self.capture, genes.log_total.exp().cpu().numpy()
+        rng = np.random.default_rng(0)
+        return sparse.csr_matrix(rng.poisson(rng.gamma(total, means / total).clip(0, 1e7)), dtype=np.float32)
+
+
+class Reading:
+    """Some cells under the model. Genes that the query lacks are filled in with what the decoder expects of them."""
+
+    def __init__(
+        self, model: Autoencoder, network: Network, counts: sparse.csr_matrix, missing: np.ndarray, device: torch.device
+    ) -> None:
+        self.model, self.network, self.counts, self.missing, self.device = model, network, counts, missing, device
+        self.seen_depth = row_sums(counts)
+        self.is_empty = self.seen_depth == 0
+        self._as_trained = with_values(counts, counts.data / model.capture[counts.indices])
+        self.filled = torch.zeros(counts.shape[0], len(missing), device=device)
+        self._encode(np.full(counts.shape[0], model.preparation.shares[missing].sum()))
+        for _ in range(_FILLING_ROUNDS if len(missing) else 0):
+            means = network.genes(self.mean, self.hidden, self.log_depth).mean()
+            shares = means[:, missing] / means.sum(dim=1, keepdim=True)
+            # The mean of log1p over a Poisson count, which is mostly zero, and not log1p of its mean.
+            caught = -torch.expm1(-shares * self.log_depth.exp()[:, None]).clamp(max=-1e-12)
+            self.filled = caught * torch.log1p(model.preparation.median_depth * shares / caught)
+            self._encode(shares.sum(dim=1).cpu().numpy())
+
+    def _encode(self, missing_share: np.ndarray) -> None:
+        self._whole_over_seen = 1 / (1 - missing_share.clip(0, 0.99)).astype(np.float32)
+        depth = row_sums(self._as_trained).clip(1) * self._whole_over_seen
+        self.inputs = self.model.preparation.inputs(self._as_trained, depth)
+        self.log_depth = self._tensor(np.log(depth))
+        filled = self.filled @ self.network.from_genes.weight[self.missing] if len(self.missing) else None
+        self.mean, self.log_variance = self.network.encode(self.inputs, self.log_depth, filled)
+        self.hidden = self.network.decode(self.mean)
+
+    def _tensor(self, values: np.ndarray) -> Tensor:
+        return torch.tensor(values, dtype=torch.float32, device=self.device)
+
+    @cached_property
+    def entries(self) -> Counts:
+        return Counts.of(self.counts, self.device)
+
+    @property
+    def embedding(self) -> np.ndarray:
+        return self.mean[:, : self.model.settings.n_latent].cpu().numpy()
+
+    def genes(self, latent: Tensor | None = None, batch: Tensor | None = None) -> GeneDistribution:
+        """At `latent`, or at the posterior mean."""
+        hidden = self.hidden if latent is None else self.network.decode(latent)
+        log_depth = self._tensor(np.log(self.seen_depth.clip(1) * self._whole_over_seen))
+        genes = self.network.genes(self.mean if latent is None else latent, hidden, log_depth, batch)
+        if (self.model.capture == 1).all():
+            return genes
+        return replace(genes, logits=genes.logits + self._tensor(np.log(self.model.capture)))
+
+    def expected(self) -> Tensor:
+        """The decoder's mean counts, scaled to each cell's own depth."""
+        means = self.genes().mean()
+        seen = means.sum(dim=1) - means[:, self.missing].sum(dim=1)
+        return means.mul_((self._tensor(self.seen_depth) / seen.clamp(min=1e-30))[:, None])
+
+    def denoised(self) -> np.ndarray:
+        """The published models give the decoder's mean. The default also weighs in the cell's own count of each gene."""
+        genes = self.genes()
+        if self.model.settings.as_published:
+            return genes.mean().cpu().numpy()
+        # A negative binomial is a Poisson count of a gamma rate; this is that rate's posterior mean (Huang et al. 2018).
+        means, total = genes.count_mean(), genes.log_total.exp()
+        pull = means / (means + total)
+        rates = pull * total
+        rates.view(-1).index_add_(0, self.entries.flat, pull.view(-1)[self.entries.flat] * self.entries.values)
+        rates[:, self.missing] = means[:, self.missing]
+        seen = rates.sum(dim=1) - rates[:, self.missing].sum(dim=1)
+        return rates.mul_((self._tensor(self.seen_depth) / seen.clamp(min=1e-30))[:, None]).cpu().numpy()
+
+    def log_likelihood(self, noise: Tensor, batches: np.ndarray) -> np.ndarray:
+        """By importance sampling. Every cell uses the same `noise`, (samples, latent), wherever it stands in a query."""
+        known = np.vstack([batch_codes(self.model.batch_shares), np.zeros(len(self.model.batch_shares))])
+        batch = self._tensor(known[batches]) if self.model.batch_names else None
+        log_spread = self.log_variance / 2 + math.log(_PROPOSAL_WIDENING)
+        spread, weights = log_spread.exp(), []
+        for draw in noise.to(self.device):
+            latent = self.mean.addcmul(spread, draw)
+            prior_over_proposal = (draw.square().sum() - latent.square().sum(dim=1)) / 2
+            weights.append(self.genes(latent, batch).log_likelihood(self.entries) + prior_over_proposal)
+        return (torch.stack(weights).logsumexp(dim=0) + log_spread.sum(dim=1) - math.log(len(noise))).cpu().numpy()

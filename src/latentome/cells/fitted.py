@@ -1,0 +1,160 @@
+"""Everything that a fit learns, and the steps by which it does."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy import sparse
+
+from latentome.cells.antibodies import marker_genes
+from latentome.cells.autoencoder import Autoencoder
+from latentome.cells.fitting import fit_network
+from latentome.cells.gating import ProteinGates
+from latentome.cells.labels import LabelPredictor
+from latentome.cells.network import Network, Sizes
+from latentome.cells.objective import Objective, batch_shares
+from latentome.cells.preparation import Preparation, informative_genes
+from latentome.cells.proteins import ProteinPredictor
+from latentome.cells.readout import MOST_LABELLED, Components
+from latentome.cells.settings import Settings
+from latentome.cells.sparse import row_sums
+from latentome.cells.states import States
+from latentome.cells.summary import summarise
+from latentome.cells.targets import Targets
+from latentome.errors import InputError
+from latentome.io.genes import Genes
+from latentome.progress import note
+from latentome.stats.novelty import NoveltyScale
+from latentome.training.ranks import rank_and_count
+from latentome.training.rows import sample_of, take, take_columns
+from latentome.training.runtime import seeded, weights_of
+
+LEAST_CELLS = 50
+_CELLS_SAMPLED = 20_000
+_N_EXAMPLES = 512
+_FAMILIAR_SHARE = 0.995
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """`examples` are draws of the latent variables, with a log depth last, from which to simulate cells.
+
+    `markers` gives each protein's marker gene, and `losses` the loss at each step.
+    """
+
+    seed: int
+    batch_key: str | None
+    autoencoder: Autoencoder
+    components: Components | None
+    proteins: ProteinPredictor | None
+    labels: LabelPredictor | None
+    novelty: NoveltyScale
+    examples: np.ndarray
+    markers: dict[str, str]
+    losses: np.ndarray
+    states: States | None = None
+
+
+def fit_cells(
+    matrix: Any,
+    genes: Genes,
+    targets: Targets,
+    settings: Settings,
+    *,
+    n_genes: int,
+    extra_markers: Mapping[str, str | Sequence[str]] | None,
+    batch_key: str | None,
+    seed: int,
+    device: torch.device,
+) -> Fitted:
+    rng = np.random.default_rng(seed)
+    n_cells, is_taught = matrix.shape[0], targets.has_proteins | (targets.labels.codes >= 0)
+    rows = _sampled_rows(targets, is_taught, rng)
+    sample = take(matrix, rows)
+    markers = marker_genes(targets.proteins.columns, genes, extra_markers)
+    chosen = informative_genes(sample, n_genes, always=(place for places in markers.values() for place in places))
+    if len(chosen) < len(genes):
+        note(f"The model uses the {len(chosen):,} most informative of the {len(genes):,} genes, marker genes included.")
+    sample = take_columns(sample, chosen)
+    if (n_usable := np.count_nonzero(np.diff(sample.indptr))) < LEAST_CELLS:
+        raise InputError(
+            f"Only {n_usable} cells have counts, which is too few to learn from. Give at least {LEAST_CELLS}."
+        )
+
+    preparation = Preparation.fit(sample, genes.take(chosen))
+    sizes = Sizes(len(targets.batches.names), targets.proteins.shape[1], len(targets.labels.names))
+    gates = ProteinGates.fit(targets.proteins.iloc[rows]) if sizes.n_proteins else None
+    with seeded(seed + rank_and_count()[0], device):
+        network = Network(settings, preparation, sizes)
+        losses = fit_network(
+            Objective(network, targets, gates, device),
+            preparation,
+            lambda cells: sample[cells] if len(rows) == n_cells else take(matrix, cells, chosen),
+            n_cells=n_cells,
+            counts_per_cell=sample.nnz / len(rows),
+            seed=seed,
+            device=device,
+        )
+    capture = np.ones(len(chosen), np.float32)
+    autoencoder = Autoencoder(
+        settings, preparation, sizes, weights_of(network), targets.batches.names, batch_shares(targets), capture
+    )
+
+    counted = [targets.has_proteins.sum(), (targets.labels.codes >= 0).sum()]
+    needs_second_opinion = not settings.as_published and any(0 < count <= MOST_LABELLED for count in counted)
+    components = _components(sample, preparation) if needs_second_opinion else None
+    summary = summarise(autoencoder, components, sample, np.arange(len(chosen)), device, with_surprise=True)
+    scores, held_out = summary.scores, targets.held_out[rows] & ~summary.is_empty
+    proteins = labels = None
+    if gates is not None:
+        counts, batches = targets.proteins.iloc[rows], targets.batches.codes[rows]
+        proteins = ProteinPredictor.fit(
+            summary.protein_signal, scores, counts, gates=gates, batches=batches, held_out=held_out
+        )
+    if sizes.n_labels:
+        labels = LabelPredictor.fit(summary.label_logits, scores, targets.labels.take(rows), held_out)
+    return Fitted(
+        seed,
+        batch_key,
+        autoencoder,
+        components,
+        proteins,
+        labels,
+        familiar_range(summary.surprise[~summary.is_empty]),
+        _examples(autoencoder, sample, rng, device),
+        {protein: genes.names[places[0]] for protein, places in markers.items()},
+        losses.astype(np.float32),
+    )
+
+
+def familiar_range(surprise: np.ndarray) -> NoveltyScale:
+    return NoveltyScale.fit(surprise, quantile=_FAMILIAR_SHARE)
+
+
+def _sampled_rows(targets: Targets, is_taught: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The cells for all but the training itself: random ones, the held-out ones, and some of each label and panel."""
+    taught = rng.permutation(np.flatnonzero(is_taught))
+    groups = pd.Series(taught).groupby(targets.groups[taught])
+    of_each_group = taught[groups.cumcount() < 3 * MOST_LABELLED // max(1, groups.ngroups) + 50]
+    random = sample_of(len(is_taught), _CELLS_SAMPLED, rng)
+    return np.unique(np.concatenate([random, np.flatnonzero(targets.held_out), of_each_group]))
+
+
+def _components(sample: sparse.csr_matrix, preparation: Preparation) -> Components:
+    depth = row_sums(sample).clip(1)
+    return Components.fit(preparation.inputs(sample, depth), np.log(depth))
+
+
+def _examples(
+    autoencoder: Autoencoder, sample: sparse.csr_matrix, rng: np.random.Generator, device: torch.device
+) -> np.ndarray:
+    picked = sample[rng.choice(np.flatnonzero(np.diff(sample.indptr)), _N_EXAMPLES)]
+    parts = []
+    for _, cells in autoencoder.read(picked, np.arange(picked.shape[1]), device):
+        mean, spread = cells.mean.cpu().numpy(), (cells.log_variance / 2).exp().cpu().numpy()
+        noise = rng.standard_normal(mean.shape) * spread * autoencoder.settings.variational
+        parts.append(np.column_stack([mean + noise, cells.log_depth.cpu().numpy()]))
+    return np.vstack(parts).astype(np.float32)

@@ -1,0 +1,88 @@
+"""Training the network: which cells come when, and what the encoder is shown of them."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from latentome.cells.objective import Minibatch, Objective
+from latentome.cells.preparation import Preparation, thinned
+from latentome.cells.settings import Settings
+from latentome.cells.sparse import Counts, row_sums, with_values
+from latentome.training.batches import shuffled_batches
+from latentome.training.loop import Schedule, train
+from latentome.training.ranks import rank_and_count, shared
+
+# About 400 MB of counts.
+_COUNTS_IN_MEMORY = 30_000_000
+_KL_WARM_UP = 0.3
+_LEAST_KEPT = 0.4
+
+Loader = Callable[[np.ndarray], sparse.csr_matrix]
+
+
+def fit_network(
+    objective: Objective,
+    preparation: Preparation,
+    load: Loader,
+    *,
+    n_cells: int,
+    counts_per_cell: float,
+    seed: int,
+    device: torch.device,
+) -> np.ndarray:
+    """`load` gives the counts of the cells that it is asked for, in rising order. Returns the loss at each step."""
+    settings = objective.network.settings
+    rank, n_ranks = rank_and_count()
+    own_cells = np.random.default_rng(seed).permutation(n_cells)[rank::n_ranks]
+    rng = np.random.default_rng([seed, rank])
+    schedule = Schedule(settings.n_steps(n_cells), settings.learning_rate, weight_decay=0.01)
+    n_rounds = math.ceil(len(own_cells) * counts_per_cell / _COUNTS_IN_MEMORY)
+    batches = _batches(load, np.array_split(own_cells, n_rounds), max(2, settings.batch_size // n_ranks), rng)
+    loss = shared(objective.to(device))
+
+    def loss_at(step: int) -> torch.Tensor:
+        cells = _minibatch(*next(batches), preparation, settings, rng, device)
+        return loss(cells, min(1.0, (step + 1) / (_KL_WARM_UP * schedule.n_steps)))
+
+    return train(objective, loss_at, schedule, "Training")
+
+
+def _batches(
+    load: Loader, rounds: list[np.ndarray], size: int, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, sparse.csr_matrix]]:
+    """Each round is a random share of all cells, so a file that is sorted by type or batch is shuffled in full."""
+    while True:
+        for cells in map(np.sort, rounds):
+            counts = load(cells)
+            usable = np.flatnonzero(np.diff(counts.indptr))
+            for step, picks in enumerate(shuffled_batches(len(usable), size, rng)):
+                if len(rounds) > 1 and step * size >= len(usable):
+                    break
+                yield cells[usable[picks]], counts[usable[picks]]
+            del counts
+
+
+def _minibatch(
+    rows: np.ndarray,
+    counts: sparse.csr_matrix,
+    preparation: Preparation,
+    settings: Settings,
+    rng: np.random.Generator,
+    device: torch.device,
+) -> Minibatch:
+    # Thinning shows the encoder each cell as a shallower run would have, and never twice the same.
+    seen = counts if settings.as_published else thinned(counts, rng.uniform(_LEAST_KEPT, 1, len(rows)), rng)
+    depth, seen_depth = row_sums(counts).clip(1), row_sums(seen).clip(1)
+    inputs = preparation.inputs(seen, seen_depth)
+    if settings.dropout_rate:
+        kept = rng.random(inputs.nnz, np.float32) >= settings.dropout_rate
+        inputs = with_values(inputs, inputs.data * kept / np.float32(1 - settings.dropout_rate))
+    inputs = inputs.copy()
+    inputs.eliminate_zeros()
+    numbers, log_depth, seen_log_depth = (
+        torch.from_numpy(part).to(device) for part in (rows, *np.log([depth, seen_depth]))
+    )
+    return Minibatch(numbers, Counts.of(counts, device), log_depth, inputs, seen_log_depth)

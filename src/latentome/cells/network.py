@@ -1,0 +1,150 @@
+"""The count autoencoder, with its heads for proteins and labels (Ngo Trong et al., figure 1)."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+from torch.nn import functional
+
+from latentome.cells.likelihood import count_log_likelihood
+from latentome.cells.preparation import Preparation
+from latentome.cells.settings import Settings
+from latentome.cells.sparse import Counts, SparseLinear
+
+_HEAD_WIDTH = 64
+
+
+@dataclass(frozen=True)
+class Sizes:
+    n_batches: int
+    n_proteins: int
+    n_labels: int
+
+
+@dataclass(frozen=True)
+class GeneDistribution:
+    """The arguments of `count_log_likelihood`."""
+
+    logits: Tensor
+    log_total: Tensor
+    log_depth: Tensor | None
+    zero_logits: Tensor | None
+
+    def log_likelihood(self, counts: Counts) -> Tensor:
+        return count_log_likelihood(
+            counts, self.logits, self.log_total, log_depth=self.log_depth, zero_logits=self.zero_logits
+        )
+
+    def count_mean(self) -> Tensor:
+        """Of the negative binomial, before any zero inflation."""
+        if self.log_depth is None:
+            return (self.logits + self.log_total).exp()
+        return self.logits.softmax(dim=1).mul_(self.log_depth.exp()[:, None])
+
+    def mean(self) -> Tensor:
+        return self.count_mean() if self.zero_logits is None else self.count_mean() * (-self.zero_logits).sigmoid()
+
+
+def _layers(sizes: list[int]) -> list[nn.Module]:
+    """What follows a first linear map to `sizes[0]`."""
+    layers: list[nn.Module] = [nn.BatchNorm1d(sizes[0]), nn.SiLU()]
+    return layers if len(sizes) == 1 else [*layers, nn.Linear(sizes[0], sizes[1], bias=False), *_layers(sizes[1:])]
+
+
+def _quiet_linear(n_in: int, bias: Tensor) -> nn.Linear:
+    """Starts close to `bias`, so that the short schedule is not spent on learning the average cell."""
+    layer = nn.Linear(n_in, len(bias))
+    with torch.no_grad():
+        layer.weight.mul_(0.3)
+        layer.bias.copy_(bias)
+    return layer
+
+
+class Network(nn.Module):
+    """A batch is given as its one-hot code less the batches' shares, so that zeros stand for the average batch."""
+
+    def __init__(self, settings: Settings, preparation: Preparation, sizes: Sizes) -> None:
+        super().__init__()
+        self.settings = settings
+        self.usual_log_depth, self.log_depth_spread = math.log(preparation.median_depth), preparation.log_depth_spread
+        n_genes, width = len(preparation.genes), settings.n_hidden
+        self.has_latent_size = settings.parameterization == "mean" and settings.cell_size == "latent"
+
+        self.from_genes = SparseLinear(n_genes, width)
+        self.from_depth = nn.Parameter(torch.zeros(width))
+        self.encoder = nn.Sequential(
+            *_layers([width] * settings.n_layers), nn.Linear(width, 2 * (settings.n_latent + self.has_latent_size))
+        )
+        self.decoder = nn.Sequential(
+            nn.Linear(settings.n_latent, width, bias=False), *_layers([width] * settings.n_layers)
+        )
+        # The batch acts after the layer that the heads read, so that they cannot lean on it.
+        self.batch_gains = nn.Parameter(torch.zeros(sizes.n_batches, width)) if sizes.n_batches else None
+
+        n_out, log_total = width + sizes.n_batches, torch.ones(n_genes)
+        log_means = torch.tensor(preparation.shares).log() + self.usual_log_depth
+        self.to_logits = _quiet_linear(n_out, log_means - (settings.parameterization == "rate") * log_total)
+        self.log_total = nn.Parameter(log_total) if settings.dispersion == "gene" else _quiet_linear(n_out, log_total)
+        self.to_zeros = (
+            _quiet_linear(n_out, torch.full([n_genes], -3.0)) if settings.gene_likelihood == "zinb" else None
+        )
+
+        n_protein_outputs = sizes.n_proteins * (2 if settings.protein_target == "counts" else 1)
+        self.protein_head: nn.Module | None = None
+        if sizes.n_proteins and settings.as_published:
+            self.protein_head = nn.Linear(width, n_protein_outputs)
+        elif sizes.n_proteins:
+            self.protein_head = _ProteinHead(width + 1, n_protein_outputs)
+        self.label_head = nn.Linear(width, sizes.n_labels) if sizes.n_labels else None
+
+    def encode(
+        self, inputs: sparse.csr_matrix, log_depth: Tensor, filled: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The posterior's mean and log variance. `filled` adds to the first layer for genes that a query lacks."""
+        first = self.from_genes(inputs).addr(self._relative(log_depth), self.from_depth)
+        mean, log_variance = self.encoder(first if filled is None else first + filled).chunk(2, dim=1)
+        return mean, log_variance.clamp(-20, 10)
+
+    def decode(self, latent: Tensor) -> Tensor:
+        return self.decoder(latent[:, : self.settings.n_latent])
+
+    def genes(self, latent: Tensor, hidden: Tensor, log_depth: Tensor, batch: Tensor | None = None) -> GeneDistribution:
+        if self.batch_gains is not None:
+            batch = hidden.new_zeros(len(hidden), len(self.batch_gains)) if batch is None else batch
+            hidden = torch.cat([hidden * (1 + batch @ self.batch_gains), batch], dim=1)
+        logits = self.to_logits(hidden)
+        log_total = (self.log_total if isinstance(self.log_total, Tensor) else self.log_total(hidden)).clamp(-15, 15)
+        zero_logits = None if self.to_zeros is None else self.to_zeros(hidden)
+        if self.settings.parameterization == "rate":
+            return GeneDistribution(logits, log_total, None, zero_logits)
+        if self.settings.cell_size == "factor":
+            return GeneDistribution(
+                logits + self._relative(log_depth)[:, None] - log_total, log_total, None, zero_logits
+            )
+        if self.has_latent_size:
+            log_depth = self.usual_log_depth + self.log_depth_spread * latent[:, -1]
+        return GeneDistribution(logits, log_total, log_depth, zero_logits)
+
+    def proteins(self, hidden: Tensor, log_depth: Tensor) -> Tensor:
+        assert self.protein_head is not None
+        if self.settings.as_published:
+            return self.protein_head(hidden)
+        return self.protein_head(torch.cat([hidden, self._relative(log_depth)[:, None]], dim=1))
+
+    def _relative(self, log_depth: Tensor) -> Tensor:
+        # Bounded, because a much deeper run would otherwise take the network where it has never been.
+        return (log_depth - self.usual_log_depth).clamp(-4 * self.log_depth_spread - 1, 3 * self.log_depth_spread)
+
+
+class _ProteinHead(nn.Module):
+    """A linear map, which serves many faint antibodies best, plus a small layer for the sharply bimodal ones."""
+
+    def __init__(self, n_in: int, n_out: int) -> None:
+        super().__init__()
+        self.inner = nn.Linear(n_in, _HEAD_WIDTH)
+        self.outer = _quiet_linear(n_in + _HEAD_WIDTH, torch.zeros(n_out))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return self.outer(torch.cat([rows, functional.silu(self.inner(rows))], dim=1))

@@ -1,0 +1,57 @@
+"""Choosing the genes, and turning counts into what the encoder reads."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.special import xlogy
+
+from latentome.cells.sparse import by_entry, row_sums, with_values
+from latentome.errors import InputError
+from latentome.io.genes import Genes
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """`shares` is the average cell's profile over `genes`, and the log depths are those of the training cells."""
+
+    genes: Genes
+    shares: np.ndarray
+    median_depth: float
+    log_depth_spread: float
+
+    @classmethod
+    def fit(cls, counts: sparse.csr_matrix, genes: Genes) -> "Preparation":
+        depth = row_sums(counts)
+        totals = np.bincount(counts.indices, counts.data, counts.shape[1]) + 0.5
+        spread = max(0.1, float(np.log(depth[depth > 0]).std()))
+        return cls(genes, (totals / totals.sum()).astype(np.float32), float(np.median(depth[depth > 0])), spread)
+
+    def inputs(self, counts: sparse.csr_matrix, depth: np.ndarray) -> sparse.csr_matrix:
+        """log1p of the counts at the median depth."""
+        return with_values(counts, np.log1p(counts.data * by_entry(counts, self.median_depth / depth)))
+
+
+def informative_genes(counts: sparse.csr_matrix, n_genes: int, always: Iterable[int]) -> np.ndarray:
+    """The `n_genes` that depart most from a constant share, by Poisson deviance (Townes et al. 2019), and `always`."""
+    totals = np.bincount(counts.indices, counts.data, counts.shape[1])
+    if np.count_nonzero(totals) < 2:
+        raise InputError("Fewer than two genes have any counts. Check the data and its layer.")
+    if n_genes >= counts.shape[1]:
+        return np.arange(counts.shape[1])
+    own_shares = np.log(counts.data / by_entry(counts, row_sums(counts)))
+    deviance = np.bincount(counts.indices, counts.data * own_shares, len(totals)) - xlogy(totals, totals / totals.sum())
+    best = np.argsort(-deviance, kind="stable")[:n_genes]
+    return np.union1d(best[totals[best] > 0], np.fromiter(always, int))
+
+
+def thinned(counts: sparse.csr_matrix, kept: np.ndarray, rng: np.random.Generator) -> sparse.csr_matrix:
+    """As if each molecule of a cell had been caught with that cell's probability in `kept`."""
+    chance = by_entry(counts, kept)
+    # Most counts are one, for which a uniform number does what a binomial draw would at a tenth of the cost.
+    values = counts.data * (rng.random(counts.nnz, np.float32) < chance)
+    many = np.flatnonzero(counts.data >= 2)
+    whole = counts.data[many].round()
+    values[many] = rng.binomial(whole.astype(np.int64), chance[many]) * (counts.data[many] / whole)
+    return with_values(counts, values)

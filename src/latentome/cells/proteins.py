@@ -1,0 +1,109 @@
+"""From the protein head's output to levels, intervals and probabilities, with a held-out check of each protein."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from latentome.cells.antibodies import is_control
+from latentome.cells.gating import ProteinGates
+from latentome.cells.readout import MOST_LABELLED, KernelRidge
+from latentome.stats.calibration import Intervals, fit_logistic_curves
+
+COVERAGE = 0.9
+# The least held-out correlation for each verdict.
+VERDICTS = {"good": 0.7, "fair": 0.4, "poor": 0.2, "useless": -np.inf}
+
+
+@dataclass(frozen=True)
+class ProteinPredictor:
+    """`line` takes the head's signal to log1p counts, and `curves` those to the log odds of being positive."""
+
+    gates: ProteinGates
+    line: np.ndarray
+    second_opinion: KernelRidge | None
+    intervals: Intervals
+    curves: np.ndarray
+    correlations: np.ndarray
+    n_held_out: np.ndarray
+
+    @classmethod
+    def fit(
+        cls,
+        signal: np.ndarray,
+        scores: np.ndarray,
+        counts: pd.DataFrame,
+        *,
+        gates: ProteinGates,
+        batches: np.ndarray,
+        held_out: np.ndarray,
+    ) -> "ProteinPredictor":
+        truth = np.log1p(counts.to_numpy(float))
+        # What is left once each batch's staining is set to the average batch's.
+        unstained = _within(truth, batches) + np.nanmean(truth, axis=0)
+        taught = np.where(held_out[:, None], np.nan, unstained)
+        line = _least_squares_lines(signal, taught)
+        trial = final = None
+        if scores.size and counts.count().median() <= MOST_LABELLED:
+            landmarks = KernelRidge.landmarks_of(scores)
+            trial, final = (KernelRidge.fit(landmarks, scores, values) for values in (taught, unstained))
+        levels = _levels(signal, scores, line, trial)
+
+        checked = np.where(np.isnan(truth), np.nan, levels)[held_out]
+        guess, actual = (_within(values, batches[held_out]) for values in (checked, truth[held_out]))
+        spreads = np.sqrt(np.nansum(guess**2, axis=0) * np.nansum(actual**2, axis=0))
+        n_held_out = (~np.isnan(actual)).sum(axis=0)
+        correlations = np.where(n_held_out >= 10, np.nansum(guess * actual, axis=0) / spreads.clip(1e-12), np.nan)
+        rows = held_out if n_held_out.min() >= 200 else slice(None)
+        curves = fit_logistic_curves(levels[rows], gates.probabilities(counts).to_numpy()[rows])
+        intervals = Intervals.fit(levels, truth, held_out, coverage=COVERAGE)
+        return cls(gates, line, final, intervals, curves, correlations, n_held_out)
+
+    @property
+    def names(self) -> list[str]:
+        return self.gates.names
+
+    def levels(self, signal: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return _levels(signal, scores, self.line, self.second_opinion)
+
+    def bounds(self, levels: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+        below, above = self.intervals.widths(levels.to_numpy())
+        return (levels - below).clip(lower=0), levels + above
+
+    def probabilities(self, levels: pd.DataFrame) -> pd.DataFrame:
+        return expit(self.curves[0] + self.curves[1] * levels) * self.gates.has_two_modes
+
+    def reliability(self) -> pd.DataFrame:
+        def verdict(name: str, correlation: float) -> str:
+            passed = (word for word, least in VERDICTS.items() if correlation >= least)
+            return "control" if is_control(name) else next(passed, "unchecked")
+
+        columns = {
+            "correlation": self.correlations,
+            "verdict": list(map(verdict, self.names, self.correlations)),
+            "held_out_cells": self.n_held_out,
+            "threshold": self.gates.thresholds,
+        }
+        return pd.DataFrame(columns, index=pd.Index(self.names, name="protein"))
+
+
+def _levels(signal: np.ndarray, scores: np.ndarray, line: np.ndarray, ridge: KernelRidge | None) -> np.ndarray:
+    levels = line[0] + line[1] * signal
+    if ridge is not None:
+        levels = (levels + ridge.predict(scores)) / 2
+    return levels.clip(0).astype(np.float32)
+
+
+def _within(values: np.ndarray, batches: np.ndarray) -> np.ndarray:
+    """Less the mean of each batch."""
+    return values - pd.DataFrame(values).groupby(batches).transform("mean").to_numpy()
+
+
+def _least_squares_lines(signal: np.ndarray, values: np.ndarray) -> np.ndarray:
+    signal = np.where(np.isnan(values), np.nan, signal)
+    centre = np.nanmean(signal, axis=0)
+    slopes = np.nanmean((signal - centre) * values, axis=0) / np.nanvar(signal, axis=0).clip(1e-12)
+    # A head that shrinks a faint protein towards its mean is right to, and is not to be stretched back.
+    slopes = np.minimum(slopes, np.nanstd(values, axis=0) / np.minimum(1, np.nanstd(signal, axis=0).clip(1e-6)))
+    return np.stack([np.nanmean(values, axis=0) - slopes * centre, slopes])

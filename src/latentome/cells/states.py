@@ -1,0 +1,75 @@
+"""Cell states: VQ-RIM's discovery on SISUA's embedding."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from latentome.cells.antibodies import short_name
+from latentome.discovery.ensemble import Ensemble
+from latentome.discovery.members import Recipe
+from latentome.discovery.names import lettered, renamed
+from latentome.errors import InputError, require_count
+from latentome.stats.components import principal_axes
+from latentome.training.rows import sample_of
+
+# Enough rows for each member that a population of 1% has more cells than a cell has neighbours.
+_RECIPE = Recipe(
+    n_classes=24, n_panels=4, members_per_panel=2, most_rows=3000, n_inputs=32, feature_share=1.0, singular_power=1.0,
+    n_coordinates=32, noise=0.5, n_steps=300,
+)  # fmt: skip
+_TRIED = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 18, 21, 24)
+_DETAIL = 0.1
+_MOST_CELLS = 20_000
+_LEAST_CELLS_PER_STATE = 10
+_PROTEINS_IN_A_NAME = 3
+
+
+@dataclass(frozen=True)
+class States:
+    names: list[str]
+    centre: np.ndarray
+    axes: np.ndarray
+    ensemble: Ensemble
+
+    @classmethod
+    def fit(cls, embedding: np.ndarray, positive: pd.DataFrame | None, n_states: int | None, seed: int) -> "States":
+        """`positive` is each cell's chance of being positive for each protein, as measured."""
+        require_count("n_states", 2 if n_states is None else n_states, 2)
+        most = len(embedding) // _LEAST_CELLS_PER_STATE
+        if most < (n_states or 2):
+            raise InputError(f"{len(embedding)} cells are too few for {n_states or 2} states. Give more cells.")
+        rows = sample_of(len(embedding), _MOST_CELLS, np.random.default_rng(seed))
+        centre = embedding[rows].mean(axis=0, dtype=float)
+        axes = principal_axes(embedding[rows] - centre, embedding.shape[1])[0]
+        scores, tried = (embedding[rows] - centre) @ axes, [count for count in _TRIED if count <= most]
+        ensemble = Ensemble.fit(scores, axes, _RECIPE, n_classes=n_states, tried=tried, detail=_DETAIL, seed=seed)
+        names = [f"state {letter}" for letter in lettered(ensemble.n_classes)]
+        if positive is not None:
+            shares = positive.iloc[rows].groupby(ensemble.probabilities(scores).argmax(axis=1)).mean()
+            names = _protein_names(shares.reindex(range(len(names))), names)
+        return cls(names, centre, axes, ensemble)
+
+    def probabilities(self, embedding: np.ndarray, cells: pd.Index) -> pd.DataFrame:
+        parts = np.array_split(embedding, 1 + len(embedding) // _MOST_CELLS)
+        values = [self.ensemble.probabilities((part - self.centre) @ self.axes).astype(np.float32) for part in parts]
+        return pd.DataFrame(np.vstack(values), cells, self.names)
+
+    def renamed(self, changes: Mapping[str, str]) -> "States":
+        return replace(self, names=renamed(self.names, changes))
+
+
+def _protein_names(shares: pd.DataFrame, plain: list[str]) -> list[str]:
+    """A state is named for the proteins that most of its cells have and that tell it best from the other states."""
+    shares = shares.loc[:, shares.max() - shares.min() > 0.4]
+    names = []
+    for (_, own), fallback in zip(shares.iterrows(), plain, strict=True):
+        telling = (own - shares.mean())[own > 0.6].nlargest(_PROTEINS_IN_A_NAME).index
+        names.append(
+            " ".join(f"{short_name(protein)}+" for protein in shares.columns if protein in telling) or fallback
+        )
+    repeats = pd.Series(names).groupby(names).cumcount()
+    return [
+        f"{name} ({repeat + 1})" if names.count(name) > 1 else name for name, repeat in zip(names, repeats, strict=True)
+    ]

@@ -1,0 +1,128 @@
+"""What supervises a fit: proteins and labels, for any share of the cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+
+from latentome.errors import InputError, some
+from latentome.io.features import stored_antibodies
+from latentome.io.tables import as_text, require_column
+from latentome.progress import note, warn
+from latentome.stats.novelty import UNASSIGNED
+
+_LEAST_MEASURED = 20
+_HELD_OUT_SHARE = 0.1
+_MOST_HELD_OUT = 2000
+
+
+@dataclass(frozen=True)
+class Classes:
+    """A column of `obs` as codes into `names`, with -1 for none."""
+
+    names: list[str]
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, values: pd.Series) -> "Classes":
+        codes, names = pd.factorize(values, sort=True)
+        return cls(list(names), codes)
+
+    def take(self, rows: np.ndarray) -> "Classes":
+        return Classes(self.names, self.codes[rows])
+
+
+@dataclass(frozen=True)
+class Targets:
+    """`proteins` are raw counts with NaN where not measured. The targets of `held_out` cells stay out of training.
+
+    `groups` numbers the combinations of label and antibody panel.
+    """
+
+    proteins: pd.DataFrame
+    labels: Classes
+    batches: Classes
+    groups: np.ndarray
+    held_out: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        cells: AnnData,
+        *,
+        supervised: bool,
+        batch_key: str | None,
+        labels_key: str | None,
+        unlabeled: Sequence[str],
+        rng: np.random.Generator,
+    ) -> "Targets":
+        if labels_key is not None and not supervised:
+            raise InputError("This preset is unsupervised and cannot learn labels. Use the default or 'sisua'.")
+        none = Classes([], np.full(cells.n_obs, -1))
+        proteins = _proteins(cells) if supervised else pd.DataFrame(index=cells.obs_names)
+        labels = none if labels_key is None else _labels(cells.obs, labels_key, unlabeled)
+        batches = none if batch_key is None else _batches(cells.obs, batch_key)
+        panels = proteins.notna().to_numpy() @ rng.integers(1, 2**40, proteins.shape[1])
+        groups = pd.factorize(panels)[0] * (len(labels.names) + 1) + labels.codes
+        held_out = _held_out(groups, (panels > 0) | (labels.codes >= 0), rng)
+        return cls(proteins, labels, batches if len(batches.names) > 1 else none, groups, held_out)
+
+    @property
+    def has_proteins(self) -> np.ndarray:
+        return self.proteins.notna().to_numpy().any(axis=1)
+
+
+def _proteins(cells: AnnData) -> pd.DataFrame:
+    counts = stored_antibodies(cells)
+    if counts is None:
+        return pd.DataFrame(index=cells.obs_names)
+    usable = (counts.count() >= _LEAST_MEASURED) & (counts.max() > counts.min())
+    if not usable.all():
+        warn(
+            f"Left out proteins that never vary or were measured in fewer than {_LEAST_MEASURED} cells: "
+            f"{some(counts.columns[~usable])}."
+        )
+    return counts.loc[:, usable]
+
+
+def _labels(obs: pd.DataFrame, key: str, unlabeled: Sequence[str]) -> Classes:
+    values = as_text(obs[require_column(obs, key, "the labels")])
+    present = set(values.dropna())
+    if absent := [value for value in unlabeled if value.casefold() not in {name.casefold() for name in present}]:
+        raise InputError(f"No cell has the label {some(absent)}. The labels are: {some(sorted(present), 20)}.")
+    # Latentome writes this word for a cell that it will not label, so it is never a class.
+    no_label = {UNASSIGNED, *(value.casefold() for value in unlabeled)}
+    labels = Classes.of(values.mask(values.isin([name for name in present if name.casefold() in no_label])))
+    n_labelled = int((labels.codes >= 0).sum())
+    if len(labels.names) < 2 or len(labels.names) > max(20, n_labelled / 2):
+        raise InputError(
+            f"The column '{key}' has {len(labels.names):,} different labels for {n_labelled:,} cells "
+            f"({some(labels.names)}). Name a column of at least two classes, such as cell types."
+        )
+    if vague := [
+        name for name in labels.names if name.casefold() in ("unknown", "undefined", "unlabeled", "unlabelled")
+    ]:
+        warn(f"The label {some(vague)} is learnt as a class. If it means 'no label', name it with --unlabeled.")
+    note(f"{n_labelled:,} cells have one of {len(labels.names)} labels.")
+    return labels
+
+
+def _batches(obs: pd.DataFrame, key: str) -> Classes:
+    batches = Classes.of(as_text(obs[require_column(obs, key, "the batches")]))
+    if (batches.codes < 0).any():
+        raise InputError(f"The column '{key}' gives no batch for {some(obs.index[batches.codes < 0], 3)}. Fill it in.")
+    if len(batches.names) > max(2, len(obs) / 10):
+        raise InputError(f"The column '{key}' has {len(batches.names):,} values, too many for batches. Name another.")
+    return batches
+
+
+def _held_out(groups: np.ndarray, has_target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A tenth of each group. One with under five cells keeps them all."""
+    candidates = rng.permutation(np.flatnonzero(has_target))
+    by_group = pd.Series(candidates).groupby(groups[candidates])
+    share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / max(1, len(candidates)))
+    held_out = np.zeros(len(groups), bool)
+    held_out[candidates] = by_group.cumcount() + 0.5 <= share * by_group.transform("size")
+    return held_out

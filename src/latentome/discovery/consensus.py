@@ -1,0 +1,124 @@
+"""From the members' opinions to one set of classes, and how many there should be."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from latentome.discovery.centres import class_means, k_means, nearness
+from latentome.discovery.structure import LEAST_STRUCTURE, gaps_between, islands, structure_score
+from latentome.stats.clusters import adjusted_rand, matched_to
+from latentome.stats.components import principal_axes
+
+_N_STARTS = 16
+_N_PANEL_STARTS = 3
+_N_NEAREST = 4
+
+
+@dataclass(frozen=True)
+class Partition:
+    """A row belongs to the class that owns the nearest of `centres`."""
+
+    centres: np.ndarray
+    owners: np.ndarray
+
+    def labels(self, rows: np.ndarray) -> np.ndarray:
+        return self.owners[nearness(rows, self.centres).argmax(axis=1)]
+
+    def logits(self, rows: np.ndarray) -> np.ndarray:
+        near = nearness(rows, self.centres)
+        return np.stack([near[:, self.owners == owner].max(axis=1) for owner in range(self.owners.max() + 1)], axis=1)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """The classes at one K. `refits` are each panel's own classes, matched to `labels`; `islands` group the classes."""
+
+    centres: np.ndarray
+    labels: np.ndarray
+    refits: np.ndarray
+    stability: float
+    islands: np.ndarray
+
+
+class Consensus:
+    """`opinions` is (rows, members, features), and `panels` marks the rows that each panel learnt from."""
+
+    def __init__(
+        self, opinions: np.ndarray, panels: np.ndarray, scores: np.ndarray, anchors: np.ndarray, n_axes: int, seed: int
+    ) -> None:
+        self.scores, self.anchors, self.seed = scores, anchors, seed
+        flat = opinions.reshape(len(opinions), -1)
+        self.centre = flat.mean(axis=0)
+        self.axes = principal_axes(flat - self.centre, n_axes)[0]
+        self.rows = (flat - self.centre) @ self.axes
+        by_panel = np.split((flat - self.centre).astype(np.float32), len(panels), axis=1)
+        self.panels = [
+            (part @ principal_axes(part, n_axes)[0], own) for part, own in zip(by_panel, panels, strict=True)
+        ]
+
+    def candidate(self, n_classes: int) -> Candidate:
+        rng = np.random.default_rng([self.seed, n_classes])
+        centres = k_means(self.rows.astype(np.float32), n_classes, self.anchors, n_starts=_N_STARTS, rng=rng).astype(
+            float
+        )
+        labels = nearness(self.rows, centres).argmax(axis=1)
+        refits = [
+            nearness(rows, k_means(rows[own], n_classes, self.anchors[own], n_starts=_N_PANEL_STARTS, rng=rng)).argmax(
+                axis=1
+            )
+            for rows, own in self.panels
+        ]
+        return Candidate(
+            centres,
+            labels,
+            np.stack([matched_to(labels, refit) for refit in refits]),
+            float(np.mean([adjusted_rand(labels, refit) for refit in refits])),
+            islands(gaps_between(self.scores, labels, n_classes, n_nearest=_N_NEAREST)),
+        )
+
+    def choose(self, candidates: Sequence[Candidate], *, detail: float) -> tuple[Partition, Candidate]:
+        """Separate groups with no structure left in any are the answer. Failing that, the K that holds up best.
+
+        Few classes are stable for no better reason than that they are few, so `detail` x log K is added to that.
+        """
+        if self.anchors.max() >= 0:
+            candidates = [
+                candidate for candidate in candidates if self._adds_only_new_classes(candidate)
+            ] or candidates[:1]
+        else:
+            counts = [candidate.islands.max() for candidate in candidates]
+            finest = candidates[int(np.argmax(counts))]
+            groups = finest.islands[finest.labels]
+            if max(counts) and all(
+                structure_score(self.scores[groups == group]) < LEAST_STRUCTURE for group in set(groups)
+            ):
+                return Partition(finest.centres, finest.islands), finest
+        best = max(candidates, key=lambda candidate: candidate.stability + detail * np.log(len(candidate.centres)))
+        if self.anchors.max() >= 0:
+            return Partition(best.centres, np.arange(len(best.centres))), best
+        return self._split_by(best, groups), best
+
+    def _split_by(self, candidate: Candidate, groups: np.ndarray) -> Partition:
+        """A group that stands apart gets a class of its own, however small it is."""
+        pairs, labels, sizes = np.unique(
+            np.column_stack([candidate.labels, groups]), axis=0, return_inverse=True, return_counts=True
+        )
+        is_most_of_one = 2 * sizes > np.minimum(
+            np.bincount(candidate.labels)[pairs[:, 0]], np.bincount(groups)[pairs[:, 1]]
+        )
+        centres = candidate.centres
+        if is_most_of_one.sum() > len(centres):
+            centres = class_means(self.rows, labels.ravel(), len(pairs))[is_most_of_one]
+        return Partition(centres, np.arange(len(centres)))
+
+    def _adds_only_new_classes(self, candidate: Candidate) -> bool:
+        """A class that holds anchored rows about as densely as the anchored classes do is a piece of those."""
+        is_anchor, n_classes, n_anchored = self.anchors >= 0, len(candidate.centres), self.anchors.max() + 1
+        density = np.bincount(candidate.labels, is_anchor, n_classes) / np.bincount(
+            candidate.labels, None, n_classes
+        ).clip(1)
+        usual = is_anchor.sum() / max(
+            1, (candidate.labels < n_anchored).sum() + (candidate.labels[is_anchor] >= n_anchored).sum()
+        )
+        return bool((density[n_anchored:] < usual / 4).all())

@@ -1,0 +1,114 @@
+"""The ensemble: many small VQ-RIMs that train at once, in panels that each have their own share of the rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from latentome.discovery.network import Architecture, Network, TrainedNetwork
+from latentome.discovery.views import diffusion_map, random_projection
+from latentome.errors import require_between, require_count
+from latentome.stats.components import unit_rows
+from latentome.training.loop import Schedule, train
+from latentome.training.runtime import seeded, weights_of
+
+_PANEL_SHARE = 0.8
+_BATCH_SIZE = 64
+_N_CODES = 4
+_RECONSTRUCTION_WEIGHT = 10.0
+# The probabilities alone cut a continuum in arbitrary places, so they count for less than the reconstructions.
+_PROBABILITY_WEIGHT = 0.3
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`n_classes` is the number that each member starts with, and `noise` is in units of an input's spread."""
+
+    alpha: float = 1.0
+    weight_penalty: float = 0.02
+    n_classes: int = 12
+    n_panels: int = 6
+    members_per_panel: int = 4
+    most_rows: int = 1000
+    n_inputs: int = 50
+    feature_share: float = 0.7
+    singular_power: float = 0.4
+    n_coordinates: int = 16
+    noise: float = 1.0
+    n_steps: int = 150
+
+    def __post_init__(self) -> None:
+        require_between("alpha", self.alpha, 0)
+        require_between("weight_penalty", self.weight_penalty, 0)
+        require_count("n_classes", self.n_classes, 2)
+
+
+@dataclass(frozen=True)
+class Members:
+    """`projections` is (members, scores, inputs). The model holds none of the rows that it learnt from."""
+
+    projections: np.ndarray
+    network: TrainedNetwork
+
+    @classmethod
+    def fit(
+        cls, scores: np.ndarray, axes: np.ndarray, anchors: np.ndarray, recipe: Recipe, seed: int
+    ) -> tuple["Members", np.ndarray]:
+        """Also returns the rows of each panel. `anchors` gives some rows a class from 0 up, and the others -1."""
+        rng = np.random.default_rng(seed)
+        order, size = rng.permutation(len(scores)), min(recipe.most_rows, int(_PANEL_SHARE * len(scores)))
+        panels = np.stack(
+            [np.roll(order, start * len(order) // recipe.n_panels)[:size] for start in range(recipe.n_panels)]
+        )
+        own_rows = np.repeat(panels, recipe.members_per_panel, axis=0)
+        projections = np.stack([
+            random_projection(
+                scores[rows], axes,
+                n_axes=recipe.n_inputs, feature_share=recipe.feature_share, power=recipe.singular_power, rng=rng,
+            )
+            for rows in own_rows
+        ])  # fmt: skip
+        directions = unit_rows(scores[own_rows] @ projections).astype(np.float32)
+        maps = np.stack([diffusion_map(rows, recipe.n_coordinates, rng) for rows in directions])
+        with seeded(seed):
+            network = _trained(_spread_of_one(directions), _spread_of_one(maps), anchors[own_rows], recipe)
+        return cls(projections, network), panels
+
+    def opinions(self, scores: np.ndarray) -> np.ndarray:
+        """(rows, members, features): where each member puts each row in its map, and in its classes."""
+        codes = self.network.codes(_spread_of_one(unit_rows(scores.astype(float) @ self.projections)))
+        place = unit_rows(self.network.reconstructions(codes))
+        classes = _PROBABILITY_WEIGHT * np.sqrt(self.network.probabilities(codes))
+        return np.concatenate([place, classes], axis=-1).transpose(1, 0, 2)
+
+
+def _spread_of_one(rows: np.ndarray) -> np.ndarray:
+    """For rows at unit length."""
+    return rows * rows.shape[-1] ** 0.5
+
+
+def _trained(directions: np.ndarray, maps: np.ndarray, anchors: np.ndarray, recipe: Recipe) -> TrainedNetwork:
+    inputs, targets, classes = map(torch.from_numpy, (directions, maps, anchors))
+    n_members, n_rows, n_inputs = inputs.shape
+    shape = Architecture(
+        n_members, n_inputs, recipe.n_coordinates, (3 * recipe.n_coordinates,), _N_CODES, recipe.n_coordinates // _N_CODES,
+        n_entries=recipe.n_coordinates, n_classes=max(recipe.n_classes, int(anchors.max()) + 1),
+    )  # fmt: skip
+    network, members = Network(shape), torch.arange(n_members)[:, None]
+    network.start_from(inputs)
+
+    def loss_at(_: int) -> torch.Tensor:
+        picks = members, torch.randint(n_rows, (n_members, _BATCH_SIZE))
+        noisy = inputs[picks].add_(torch.randn(n_members, _BATCH_SIZE, n_inputs), alpha=recipe.noise)
+        codes, loss = network.generator_loss(noisy, targets[picks], reconstruction_weight=_RECONSTRUCTION_WEIGHT)
+        loss = loss + network.discriminator_loss(codes, alpha=recipe.alpha, weight_penalty=recipe.weight_penalty)
+        if anchors.max() >= 0:
+            mistakes = functional.cross_entropy(
+                network.classifier(codes).mT, classes[picks], ignore_index=-1, reduction="none"
+            )
+            loss = loss + mistakes.sum(dim=1) / (classes[picks] >= 0).sum(dim=1).clamp(min=1)
+        return loss.sum()
+
+    train(network, loss_at, Schedule(recipe.n_steps, learning_rate=0.02, weight_decay=0.1), "Training the ensemble")
+    return TrainedNetwork(shape, weights_of(network))

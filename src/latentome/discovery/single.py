@@ -1,0 +1,122 @@
+"""One network on the features themselves, with the settings of the paper (Chen et al. 2022, appendix A)."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from latentome.discovery.centres import k_means
+from latentome.discovery.network import Architecture, Network, TrainedNetwork
+from latentome.errors import InputError
+from latentome.training.batches import shuffled_batches
+from latentome.training.loop import Schedule, train
+from latentome.training.runtime import seeded, set_weights, weights_of
+
+N_EPOCHS = 200
+N_STARTING_CLASSES = 20
+_BATCH_SIZE = 32
+_GENERATOR_RATE = 1e-4
+# Printed in the paper as "e x 10^-5".
+_RIM_RATE = 1e-5
+
+
+def train_generator(
+    rows: np.ndarray, *, bottleneck: str = "vq-vae", n_epochs: int, seed: int, device: torch.device
+) -> TrainedNetwork:
+    """The first stage: the autoencoder alone."""
+    n_features = rows.shape[1]
+    shape = Architecture(1, n_features, n_features, (2048, 512), 1, 64, 64, N_STARTING_CLASSES, 0.5, bottleneck)
+    with seeded(seed, device):
+        network = Network(shape).to(device)
+        network.eval().start_from(torch.tensor(rows[None, :2000], dtype=torch.float32, device=device))
+        _run(network, rows, lambda batch: network.generator_loss(batch, batch)[1], n_epochs, _GENERATOR_RATE, 0.0, seed)
+    return TrainedNetwork(shape, weights_of(network))
+
+
+@dataclass(frozen=True)
+class SingleNetwork:
+    """`classes` are the classifier's outputs that kept any rows, by falling size."""
+
+    network: TrainedNetwork
+    classes: np.ndarray
+
+    @classmethod
+    def fit(
+        cls,
+        generator: TrainedNetwork,
+        rows: np.ndarray,
+        *,
+        n_classes: int,
+        exactly: bool,
+        alpha: float,
+        weight_penalty: float,
+        n_epochs: int,
+        seed: int,
+        device: torch.device,
+    ) -> "SingleNetwork":
+        """The second stage: the whole loss. Classes may die out, unless `exactly` that many are wanted."""
+        shape = replace(generator.shape, n_classes=n_classes)
+        with seeded(seed, device):
+            network = Network(shape)
+            classifier = {name: value for name, value in weights_of(network).items() if name.startswith("classifier")}
+            set_weights(network, generator.weights | classifier)
+
+            def loss(batch: Tensor) -> Tensor:
+                codes, generator_loss = network.generator_loss(batch, batch)
+                return generator_loss + network.discriminator_loss(codes, alpha=alpha, weight_penalty=weight_penalty)
+
+            _run(network.to(device), rows, loss, n_epochs, _RIM_RATE, 0.01, seed)
+        trained = TrainedNetwork(shape, weights_of(network))
+        codes = trained.codes(rows[None])
+        if exactly and len(set(trained.probabilities(codes)[0].argmax(axis=1))) < n_classes:
+            trained = _with_nearest_centre_classifier(trained, codes[0], seed)
+        sizes = np.bincount(trained.probabilities(codes)[0].argmax(axis=1))
+        if exactly and np.count_nonzero(sizes) < n_classes:
+            raise InputError(
+                f"The network uses too few codes for {n_classes} subtypes. Ask for fewer, or use the default."
+            )
+        return cls(trained, np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)])
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    def embed(self, rows: np.ndarray) -> np.ndarray:
+        return self.network.codes(rows[None])[0]
+
+    def probabilities(self, rows: np.ndarray) -> np.ndarray:
+        alive = self.network.probabilities(self.embed(rows)[None])[0][:, self.classes] + 1e-300
+        return alive / alive.sum(axis=1, keepdims=True)
+
+
+def _run(
+    network: Network,
+    rows: np.ndarray,
+    loss: Callable[[Tensor], Tensor],
+    n_epochs: int,
+    rate: float,
+    decay: float,
+    seed: int,
+) -> None:
+    data = torch.tensor(rows, dtype=torch.float32, device=next(network.parameters()).device)
+    batches = shuffled_batches(len(rows), _BATCH_SIZE, np.random.default_rng(seed))
+    schedule = Schedule(n_epochs * math.ceil(len(rows) / _BATCH_SIZE), rate, decay, one_cycle=False)
+    train(network, lambda _: loss(data[next(batches)][None]).sum(), schedule, "Training")
+
+
+def _with_nearest_centre_classifier(trained: TrainedNetwork, codes: np.ndarray, seed: int) -> TrainedNetwork:
+    """The information objective cannot bring a dead class back, but k-means on the codes always has them all."""
+    centres = k_means(
+        codes, trained.shape.n_classes, np.full(len(codes), -1), n_starts=10, rng=np.random.default_rng(seed)
+    )
+    spread = max(codes.var(axis=0).sum(), 1e-12) / 4
+    classifier = {
+        "classifier.weight": centres.T[None] / spread,
+        "classifier.bias": -np.square(centres).sum(axis=1)[None, None] / 2 / spread,
+    }
+    return TrainedNetwork(
+        trained.shape, trained.weights | {name: part.astype(np.float32) for name, part in classifier.items()}
+    )

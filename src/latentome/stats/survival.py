@@ -1,0 +1,84 @@
+"""Kaplan-Meier curves and the log-rank test. `time` and `event` (1, or 0 if censored) have a value for each patient."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+Z_95 = 1.959963984540054
+_LABELS_AT_ONCE = 1_000_000
+
+
+def kaplan_meier(time: np.ndarray, event: np.ndarray) -> pd.DataFrame:
+    """By time, from 0: `survival`, its 95% log-log interval `lower` and `upper`, `at_risk` and `censored`."""
+    times, place = np.unique(np.append(time, 0), return_inverse=True)
+    leaving, deaths = (np.bincount(place[:-1], weights, len(times)) for weights in (None, event))
+    at_risk = leaving[::-1].cumsum()[::-1]
+    survival = np.cumprod(1 - deaths / at_risk)
+    inside = (survival > 0) & (survival < 1)
+    greenwood = np.cumsum(deaths / (at_risk * (at_risk - deaths).clip(1)))
+    stretch = np.exp(Z_95 * np.sqrt(greenwood) / -np.log(np.where(inside, survival, 0.5)) * inside)
+    columns = {"survival": survival, "lower": survival**stretch, "upper": survival ** (1 / stretch)}
+    return pd.DataFrame(columns | {"at_risk": at_risk, "censored": leaving - deaths}, pd.Index(times, name="time"))
+
+
+def median_survival(curve: pd.Series) -> float:
+    """The first time at which a column of `kaplan_meier` is at or below a half; infinite if it never is."""
+    return float(curve.index[curve <= 0.5 + 1e-12].to_numpy(float).min(initial=np.inf))
+
+
+@dataclass(frozen=True)
+class LogRank:
+    """`p` is by permutation and never zero. `chi_square_p` is the usual one, which is too small for small groups."""
+
+    statistic: float
+    chi_square_p: float
+    p: float
+    n_permutations: int
+
+
+def log_rank(
+    time: np.ndarray, event: np.ndarray, groups: np.ndarray, *, n_permutations: int = 9999, seed: int = 0
+) -> LogRank:
+    order = np.argsort(-time, kind="stable")
+    names, codes = np.unique(groups[order], return_inverse=True)
+    if len(names) < 2 or not event.any():
+        return LogRank(0.0, 1.0, 1.0, n_permutations)
+    risk = _RiskSets(time[order], event[order], len(names))
+    observed, rng, n_as_large = risk.statistics(codes[None])[0], np.random.default_rng(seed), 0
+    at_once = max(1, _LABELS_AT_ONCE // len(codes))
+    for done in range(0, n_permutations, at_once):
+        shuffled = rng.permuted(np.broadcast_to(codes, (min(at_once, n_permutations - done), len(codes))), axis=1)
+        n_as_large += int((risk.statistics(shuffled) >= observed * (1 - 1e-9)).sum())
+    return LogRank(
+        float(observed),
+        float(chdtrc(len(names) - 1, observed)),
+        (n_as_large + 1) / (n_permutations + 1),
+        n_permutations,
+    )
+
+
+class _RiskSets:
+    """Patients are in falling order of time, so that those at risk at any event are the first so many."""
+
+    def __init__(self, time: np.ndarray, event: np.ndarray, n_groups: int) -> None:
+        times, deaths = np.unique(-time[event > 0], return_counts=True)
+        self.at_risk = np.searchsorted(-time, times, side="right")
+        self.weights = deaths * (self.at_risk - deaths) / (self.at_risk - 1).clip(1)
+        # The first event time, from the latest, at which each patient is at risk.
+        self.entry = np.searchsorted(self.at_risk, np.arange(len(time)), side="right")
+        self.residuals = event - np.append((deaths / self.at_risk)[::-1].cumsum()[::-1], 0)[self.entry]
+        self.n_groups = n_groups
+
+    def statistics(self, codes: np.ndarray) -> np.ndarray:
+        """The chi-square statistic for each row of `codes`, (labellings, patients)."""
+        n_rows, n_times = len(codes), len(self.at_risk) + 1
+        cells = codes + self.n_groups * np.arange(n_rows)[:, None]
+        excess = np.bincount(cells.ravel(), np.tile(self.residuals, n_rows)).reshape(n_rows, -1)[:, :-1]
+        entering = np.bincount((cells * n_times + self.entry).ravel(), minlength=n_rows * self.n_groups * n_times)
+        shares = entering.reshape(n_rows, self.n_groups, n_times)[:, :-1, :-1].cumsum(axis=-1) / self.at_risk
+        variance = -(shares * self.weights) @ shares.swapaxes(1, 2)
+        # The small addition stands in for a pseudo-inverse when a group is gone before the first event.
+        variance += (shares @ self.weights + 1e-12)[..., None] * np.eye(self.n_groups - 1)
+        return (excess * np.linalg.solve(variance, excess[..., None])[..., 0]).sum(axis=1)

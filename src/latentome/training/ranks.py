@@ -1,0 +1,42 @@
+"""Training in several processes, as `torchrun` starts them. In a single process all of this does nothing."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, distributed, nn
+
+
+@contextmanager
+def process_group() -> Iterator[None]:
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        yield
+        return
+    if torch.cuda.is_available():
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    distributed.init_process_group()
+    try:
+        yield
+    finally:
+        distributed.destroy_process_group()
+
+
+def rank_and_count() -> tuple[int, int]:
+    if distributed.is_available() and distributed.is_initialized():
+        return distributed.get_rank(), distributed.get_world_size()
+    return 0, 1
+
+
+def shared(network: nn.Module) -> Callable[..., Tensor]:
+    """`network`, with its gradients averaged over the ranks."""
+    return network if rank_and_count()[1] == 1 else nn.parallel.DistributedDataParallel(network)
+
+
+def mean_over_ranks(value: Tensor) -> float:
+    """So that all ranks take the same decision about a loss that is not finite."""
+    count = rank_and_count()[1]
+    if count > 1:
+        value = value.detach().clone()
+        distributed.all_reduce(value)
+    return value.item() / count

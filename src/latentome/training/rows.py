@@ -1,0 +1,48 @@
+"""Rows of a count matrix, whether it is in memory or on disk."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from latentome.io.counts import as_sparse_counts
+from latentome.training.batches import chunks
+
+ROWS_AT_ONCE = 8192
+
+
+def row_blocks(matrix: Any, size: int = ROWS_AT_ONCE) -> Iterator[tuple[slice, sparse.csr_matrix]]:
+    if sparse.issparse(matrix):
+        matrix = matrix.tocsr()
+    for rows in chunks(matrix.shape[0], size):
+        yield rows, as_sparse_counts(matrix[rows])
+
+
+def take(matrix: Any, rows: np.ndarray, columns: np.ndarray | None = None) -> sparse.csr_matrix:
+    """`rows` are in rising order. A file is read from end to end, which is far quicker than seeking each row."""
+    parts = []
+    for span, block in row_blocks(matrix):
+        wanted = block[rows[np.searchsorted(rows, span.start) : np.searchsorted(rows, span.stop)] - span.start]
+        parts.append(tidied(wanted) if columns is None else take_columns(wanted, columns))
+    return sparse.vstack(parts, format="csr")
+
+
+def take_columns(block: sparse.csr_matrix, columns: np.ndarray) -> sparse.csr_matrix:
+    """A column numbered -1 is left empty."""
+    found = np.flatnonzero(columns >= 0)
+    taken = block[:, columns[found]]
+    renumbered = found.astype(taken.indices.dtype)[taken.indices]
+    return tidied(sparse.csr_matrix((taken.data, renumbered, taken.indptr), (block.shape[0], len(columns))))
+
+
+def tidied(block: sparse.csr_matrix) -> sparse.csr_matrix:
+    """In place: one entry for each non-zero count, in the order of the columns."""
+    block.sum_duplicates()
+    block.eliminate_zeros()
+    return block
+
+
+def sample_of(n_rows: int, most: int, rng: np.random.Generator) -> np.ndarray:
+    """All rows, or `most` of them at random, in rising order."""
+    return np.arange(n_rows) if n_rows <= most else np.sort(rng.choice(n_rows, most, replace=False))

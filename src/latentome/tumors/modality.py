@@ -1,0 +1,150 @@
+"""One kind of measurement, mRNA or miRNA: choosing its features, and standardising any patient's values."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from latentome.errors import InputError
+from latentome.io.genes import Genes
+from latentome.progress import note, warn
+from latentome.stats.components import principal_axes
+from latentome.tumors.scale import KINDS, Scale, is_whole, kind_of, row_medians
+
+_LARGEST_Z = 3.0
+# Between standardising (0), which raises noisy features, and leaving the spreads as they are (1).
+_SPREAD_POWER = 0.25
+_MOST_ROWS_TO_CHOOSE_BY = 1000
+_MOST_MISSING = 0.2
+_LEAST_FEATURES = 10
+
+
+@dataclass(frozen=True)
+class Standardised:
+    """`is_off_scale` marks rows whose overall level or kind of numbers is not that of the training data."""
+
+    values: np.ndarray
+    is_off_scale: np.ndarray
+
+
+@dataclass(frozen=True)
+class Modality:
+    """`profile` is the mean row as given. `means` and `deviations` are on the log scale, as are `batch_shifts`.
+
+    A row's level is its median distance from `means`, and its misfit the mean distance that is left after that.
+    """
+
+    name: str
+    genes: Genes
+    scale: Scale
+    profile: np.ndarray
+    means: np.ndarray
+    deviations: np.ndarray
+    weights: np.ndarray
+    batch_shifts: np.ndarray
+    level_limit: float
+    usual_misfit: float
+
+    @classmethod
+    def fit(
+        cls, name: str, values: np.ndarray, usable: np.ndarray, genes: Genes, batches: np.ndarray, n_features: int
+    ) -> "Modality":
+        """`usable` are the columns of `values`, named by `genes`, to choose from."""
+        sample = values[:: 1 + len(values) // _MOST_ROWS_TO_CHOOSE_BY, usable]
+        sample = sample[~np.isnan(sample).all(axis=1)]
+        is_good = _varies(sample) & (np.isnan(sample).sum(axis=0) <= _MOST_MISSING * len(sample))
+        if is_good.sum() < _LEAST_FEATURES:
+            raise InputError(
+                f"Only {is_good.sum()} {name} features vary and are measured in most patients; at least "
+                f"{_LEAST_FEATURES} are needed. Check the table and its orientation."
+            )
+        usable, sample = usable[is_good], sample[:, is_good]
+        scale = Scale.fit(sample, kind_of(sample))
+        logged = scale.logged(sample, np.nanmean(sample, axis=0))
+        chosen = np.sort(np.argsort(-_interest(logged), kind="stable")[:n_features])
+        note(
+            f"The {name} values were taken to be {KINDS[scale.kind]}; {len(chosen):,} of {len(usable):,} features are used."
+        )
+        return cls.of(name, values[:, usable[chosen]], genes.take(usable[chosen]), scale.take(chosen), batches)
+
+    @classmethod
+    def of(cls, name: str, values: np.ndarray, genes: Genes, scale: Scale, batches: np.ndarray) -> "Modality":
+        measured = ~np.isnan(values).all(axis=1)
+        values, n_batches, batches = values[measured], batches.max() + 1, batches[measured]
+        profile = np.nanmean(values, axis=0)
+        logged = scale.logged(values, profile)
+        levels = row_medians(logged - np.nanmean(logged, axis=0))
+        logged = logged - levels[:, None]
+        means = np.nanmean(logged, axis=0)
+        by_batch = pd.DataFrame(logged - means).groupby(batches)
+        # One imagined patient at the overall mean in each batch, so that a batch of one keeps something of its own.
+        shifts = (by_batch.sum() / (by_batch.count() + 1)).reindex(range(n_batches)).fillna(0).to_numpy(np.float32)
+        left = logged - means - (shifts[batches] if n_batches else 0)
+        deviations = np.nanstd(left, axis=0).clip(1e-6)
+        weights = (deviations / np.median(deviations)).clip(0.01, 10) ** _SPREAD_POWER
+        misfit = float(np.median(np.nanmean(np.abs(left), axis=1)))
+        return cls(
+            name,
+            genes,
+            scale,
+            profile,
+            means,
+            deviations,
+            weights,
+            shifts,
+            2 * float(np.abs(levels).max()) + misfit,
+            misfit,
+        )
+
+    def adapted(self, values: np.ndarray) -> tuple["Modality", np.ndarray]:
+        """Standardised by the cohort in `values` itself, and which features it can do that for."""
+        kept = np.flatnonzero(_varies(values))
+        values = values[:, kept]
+        scale = Scale.fit(values, kind_of(values))
+        note(f"The new {self.name} values were taken to be {KINDS[scale.kind]}.")
+        own = Modality.of(self.name, values, self.genes.take(kept), scale, np.full(len(values), -1))
+        return replace(own, weights=self.weights[kept]), kept
+
+    def standardise(self, values: np.ndarray, batches: np.ndarray) -> Standardised:
+        """`batches` is -1 where none is known. Each row is converted by itself, from whatever unit fits it best."""
+        values, shifts = values.copy(), np.vstack([self.batch_shifts, np.zeros_like(self.means)])[batches]
+        distances, levels, misfits = self._distances(values, shifts)
+        doubtful = np.flatnonzero(misfits > 1.25 * self.usual_misfit)
+        given, to_beat, used = values[doubtful], 0.7 * misfits[doubtful], np.full(len(doubtful), "", object)
+        for name, convert in self.scale.conversions.items() if len(doubtful) else ():
+            converted = convert(given).astype(np.float32)
+            trial = self._distances(converted, shifts[doubtful])
+            better = trial[2] < to_beat
+            rows = doubtful[better]
+            values[rows], distances[rows], levels[rows] = converted[better], trial[0][better], trial[1][better]
+            to_beat[better], used[better] = trial[2][better], name
+        for name in sorted(set(used) - {""}):
+            warn(
+                f"The {self.name} values of {(used == name).sum():,} samples were converted to the model's scale: {name}."
+            )
+
+        is_off_scale = np.abs(levels) > self.level_limit
+        if self.scale.has_depth:
+            is_off_scale |= (is_whole(values) != (self.scale.kind == "counts")) | ((values < 0).mean(axis=1) > 0.3)
+        is_off_scale &= ~np.isnan(values).all(axis=1)
+        return Standardised((distances / self.deviations).clip(-_LARGEST_Z, _LARGEST_Z) * self.weights, is_off_scale)
+
+    def _distances(self, values: np.ndarray, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        distances = self.scale.logged(values, self.profile) - self.means - shifts
+        levels = row_medians(distances)
+        distances -= levels[:, None]
+        return distances, levels, np.nansum(np.abs(distances), axis=1) / (~np.isnan(distances)).sum(axis=1).clip(1)
+
+
+def _varies(values: np.ndarray) -> np.ndarray:
+    return np.fmax.reduce(values, axis=0, initial=-np.inf) > np.fmin.reduce(values, axis=0, initial=np.inf)
+
+
+def _interest(logged: np.ndarray) -> np.ndarray:
+    """The variance or, where standardising has made that the same for all, the part of it that features share."""
+    variances = np.nanvar(logged, axis=0)
+    low, high = np.quantile(variances, [0.25, 0.75])
+    if high > 1.3 * low:
+        return variances
+    axes, singular = principal_axes(np.nan_to_num(logged - np.nanmean(logged, axis=0)), 20)
+    return np.square(axes * singular).sum(axis=1)

@@ -1,0 +1,98 @@
+"""What kind of numbers a table of expression holds, and how each kind comes to a log scale."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+KINDS = {
+    "counts": "raw counts",
+    "linear": "unlogged values, such as TPM",
+    "log": "log values",
+    "centred": "z-scores or log ratios",
+    "skewed": "z-scores of unlogged values",
+}
+_UNLOGGED = ("counts", "linear")
+# Log values stay far below this, and the highest unlogged ones far above.
+_LARGEST_LOG = 50
+
+Conversion = Callable[[np.ndarray], np.ndarray]
+_TO_LOG: dict[str, Conversion] = {
+    "log2(x + 1)": lambda x: np.log2(x.clip(0) + 1),
+    "log2(x + 0.001)": lambda x: np.log2(x.clip(0) + 0.001),
+    "ln(x + 1)": lambda x: np.log1p(x.clip(0)),
+    "natural logs to log2": lambda x: x / np.log(2),
+    "log10 to log2": lambda x: x / np.log10(2),
+    "log2 to natural logs": lambda x: x * np.log(2),
+}
+_FROM_LOG: dict[str, Conversion] = {
+    "2^x - 1": lambda x: np.exp2(x.clip(None, _LARGEST_LOG)) - 1,
+    "e^x - 1": lambda x: np.expm1(x.clip(None, _LARGEST_LOG)),
+}
+
+
+def kind_of(values: np.ndarray) -> str:
+    """`values` is patients x genes with no constant gene, and may hold NaN."""
+    means, deviations = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
+    if np.mean(np.nanmin(values, axis=0) < 0) > 0.5 and np.median(np.abs(means) / deviations) < 0.7:
+        skewness = np.nanmean(((values - means) / deviations) ** 3, axis=0)
+        return "skewed" if np.median(skewness) > 1 else "centred"
+    if np.nanmean(values > _LARGEST_LOG) < 0.001:
+        return "log"
+    return "counts" if is_whole(values).all() else "linear"
+
+
+def is_whole(values: np.ndarray) -> np.ndarray:
+    """For each row."""
+    return ~(np.abs(values - values.round()) > 0).any(axis=1)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Unlogged values become log2(max(x - `floor`, 0) + `shift`), with a floor and a shift for each gene."""
+
+    kind: str
+    floor: np.ndarray
+    shift: np.ndarray
+
+    @classmethod
+    def fit(cls, values: np.ndarray, kind: str) -> "Scale":
+        floor = np.zeros(values.shape[1], np.float32)
+        if kind != "skewed":
+            # One count in ten million, or 1: below that, most of what varies is counting noise.
+            return cls(kind, floor, floor + max(1.0, np.median(np.nansum(values, axis=1)) / 1e7))
+        # The lowest z-score of a gene stands for the zero that standardising has hidden.
+        floor = np.nanmin(values, axis=0)
+        typical = np.maximum(np.nanmedian(values, axis=0), floor + 0.1 * (np.nanmean(values, axis=0) - floor))
+        return cls(kind, floor, 0.3 * (typical - floor) + 1e-12)
+
+    @property
+    def has_depth(self) -> bool:
+        return self.kind in _UNLOGGED
+
+    @property
+    def conversions(self) -> dict[str, Conversion]:
+        """The ways by which values in another unit may come to this one. Nothing undoes standardising."""
+        return _FROM_LOG if self.has_depth else _TO_LOG if self.kind == "log" else {}
+
+    def take(self, genes: np.ndarray) -> "Scale":
+        return Scale(self.kind, self.floor[genes], self.shift[genes])
+
+    def logged(self, values: np.ndarray, profile: np.ndarray) -> np.ndarray:
+        """Each row is first brought to the depth of `profile`, the mean unlogged row, by the median of ratios."""
+        if self.kind in ("log", "centred"):
+            return values
+        if self.has_depth:
+            abundant = profile >= np.quantile(profile, 0.5)
+            # The mean of ratios takes over in a row so shallow that most of them are zero.
+            ratios = values[:, abundant].clip(0) / profile[abundant]
+            depth = np.maximum(row_medians(ratios), 0.1 * np.nansum(ratios, axis=1) / abundant.sum())
+            values = values / depth.clip(1e-12)[:, None]
+        return np.log2((values - self.floor).clip(0) + self.shift)
+
+
+def row_medians(values: np.ndarray) -> np.ndarray:
+    """Of what is not NaN; 0 for a row that is all NaN."""
+    counts = (~np.isnan(values)).sum(axis=1, keepdims=True)
+    middle = np.take_along_axis(np.sort(values, axis=1), np.hstack([(counts - 1).clip(0) // 2, counts // 2]), axis=1)
+    return np.nan_to_num(middle.mean(axis=1))
