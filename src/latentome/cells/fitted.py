@@ -23,11 +23,11 @@ from latentome.cells.settings import Settings
 from latentome.cells.sparse import row_sums
 from latentome.cells.states import States
 from latentome.cells.summary import summarise
+from latentome.cells.surprise import Novelty
 from latentome.cells.targets import Targets
 from latentome.errors import InputError
 from latentome.io.genes import Genes
 from latentome.progress import note
-from latentome.stats.novelty import NoveltyScale
 from latentome.training.ranks import rank_and_count
 from latentome.training.rows import sample_of, take, take_columns
 from latentome.training.runtime import seeded, weights_of
@@ -35,7 +35,6 @@ from latentome.training.runtime import seeded, weights_of
 LEAST_CELLS = 50
 _CELLS_SAMPLED = 20_000
 _N_EXAMPLES = 512
-_FAMILIAR_SHARE = 0.995
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ class Fitted:
     components: Components | None
     proteins: ProteinPredictor | None
     labels: LabelPredictor | None
-    novelty: NoveltyScale
+    novelty: Novelty
     examples: np.ndarray
     markers: dict[str, str]
     losses: np.ndarray
@@ -123,15 +122,11 @@ def fit_cells(
         components,
         proteins,
         labels,
-        familiar_range(summary.surprise[~summary.is_empty]),
+        Novelty.fit(summary.embedding[~summary.is_empty], summary.surprise[~summary.is_empty]),
         _examples(autoencoder, sample, rng, device),
         {protein: genes.names[places[0]] for protein, places in markers.items()},
         losses.astype(np.float32),
     )
-
-
-def familiar_range(surprise: np.ndarray) -> NoveltyScale:
-    return NoveltyScale.fit(surprise, quantile=_FAMILIAR_SHARE)
 
 
 def _sampled_rows(targets: Targets, is_taught: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -16,8 +16,10 @@ from latentome.cells.confounding import warn_if_confounded
 from latentome.cells.fitted import Fitted, fit_cells
 from latentome.cells.labels import LabelPredictor
 from latentome.cells.other_platforms import adapted, cost_of_missing
+from latentome.cells.preparation import log_normalised
 from latentome.cells.proteins import ProteinPredictor
 from latentome.cells.settings import settings_for
+from latentome.cells.sparse import row_sums
 from latentome.cells.states import States
 from latentome.cells.summary import Summary, summarise
 from latentome.cells.targets import Targets
@@ -28,17 +30,18 @@ from latentome.io.genes import Genes, match_to_model
 from latentome.io.store import SavedModel, save_model
 from latentome.io.tables import as_text, first_column
 from latentome.progress import warn
+from latentome.stats.markers import marker_effects
 from latentome.stats.novelty import calls, shown_labels
 from latentome.training.rows import sample_of, take
 from latentome.training.runtime import limited_threads, pick_device, require_runtime, seeded
 
 _LEAST_SHARE_OF_GENES = 0.25
-_MOST_CELLS_TO_ADAPT = 10_000
+_MOST_CELLS_TO_SUMMARISE = 20_000
 _LEAST_CELLS_TO_ADAPT = 200
 
 
 class SISUA:
-    """A count autoencoder guided by proteins or labels (Ngo Trong et al. 2020).
+    """A count autoencoder guided by proteins or labels (Ngo Trong et al.).
 
     `preset` is "default", or one of the paper's "sisua", "movae", "scvae", "scvi" and "dca". An option left at
     None takes the preset's value. `gene_likelihood` is "nb" or "zinb"; `parameterization` is "mean" (and
@@ -181,6 +184,14 @@ class SISUA:
         summary = self._summary(query, layer, with_surprise=True)
         return calls(self._states.probabilities(summary.embedding, query.obs_names), self._novelty(summary))
 
+    def state_markers(self, query: AnnData, *, layer: str | None = None) -> pd.DataFrame:
+        """Each state against the rest, for every gene: Cohen's d (`effect`) of the raw counts, as log1p per 10,000."""
+        states = self.predict_states(query, layer=layer)["label"]
+        rows = sample_of(query.n_obs, _MOST_CELLS_TO_SUMMARISE, np.random.default_rng(self.seed))
+        matrix, var = gene_counts(query, layer)
+        counts = take(matrix, rows)
+        return marker_effects(log_normalised(counts, row_sums(counts).clip(1), 1e4), states.iloc[rows], var.index)
+
     def predict_novelty(self, query: AnnData, *, layer: str | None = None) -> pd.Series:
         """0 for a typical training cell; above 1 for a cell unlike the training data."""
         return pd.Series(
@@ -234,7 +245,7 @@ class SISUA:
         matrix, places = self._aligned(data, layer)
         if data.n_obs < _LEAST_CELLS_TO_ADAPT:
             raise InputError(f"Adapting needs at least {_LEAST_CELLS_TO_ADAPT} cells, and there are {data.n_obs}.")
-        counts = take(matrix, sample_of(data.n_obs, _MOST_CELLS_TO_ADAPT, np.random.default_rng(self.seed)))
+        counts = take(matrix, sample_of(data.n_obs, _MOST_CELLS_TO_SUMMARISE, np.random.default_rng(self.seed)))
         model = copy.copy(self)
         with self._running() as device:
             model._fitted = adapted(self.fitted, counts, places, device)
@@ -336,4 +347,6 @@ class SISUA:
         return pd.DataFrame(self._labels.probabilities(summary.label_logits, summary.scores), names, self.labels)
 
     def _novelty(self, summary: Summary) -> np.ndarray:
-        return np.where(summary.is_empty, np.inf, self.fitted.novelty.novelty(summary.surprise)).astype(np.float32)
+        return np.where(summary.is_empty, np.inf, self.fitted.novelty.of(summary.embedding, summary.surprise)).astype(
+            np.float32
+        )

@@ -30,7 +30,11 @@ class Preparation:
 
     def inputs(self, counts: sparse.csr_matrix, depth: np.ndarray) -> sparse.csr_matrix:
         """log1p of the counts at the median depth."""
-        return with_values(counts, np.log1p(counts.data * by_entry(counts, self.median_depth / depth)))
+        return log_normalised(counts, depth, self.median_depth)
+
+
+def log_normalised(counts: sparse.csr_matrix, depth: np.ndarray, target: float) -> sparse.csr_matrix:
+    return with_values(counts, np.log1p(counts.data * by_entry(counts, target / depth)))
 
 
 def informative_genes(counts: sparse.csr_matrix, n_genes: int, always: Iterable[int]) -> np.ndarray:

@@ -43,8 +43,8 @@ class States:
         rows = sample_of(len(embedding), _MOST_CELLS, np.random.default_rng(seed))
         centre = embedding[rows].mean(axis=0, dtype=float)
         axes = principal_axes(embedding[rows] - centre, embedding.shape[1])[0]
-        scores, tried = (embedding[rows] - centre) @ axes, [count for count in _TRIED if count <= most]
-        ensemble = Ensemble.fit(scores, axes, _RECIPE, n_classes=n_states, tried=tried, detail=_DETAIL, seed=seed)
+        scores, preferences = (embedding[rows] - centre) @ axes, {k: _DETAIL * np.log(k) for k in _TRIED if k <= most}
+        ensemble = Ensemble.fit(scores, axes, _RECIPE, n_classes=n_states, preferences=preferences, seed=seed)
         names = [f"state {letter}" for letter in lettered(ensemble.n_classes)]
         if positive is not None:
             shares = positive.iloc[rows].groupby(ensemble.probabilities(scores).argmax(axis=1)).mean()

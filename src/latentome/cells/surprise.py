@@ -1,9 +1,39 @@
-"""How badly the model explains a cell."""
+"""Two signs that a cell is unlike the training data: where it lands, and how badly its counts are explained."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from latentome.cells.autoencoder import Reading
+from latentome.stats.novelty import Density, NoveltyScale
+
+_FAMILIAR_SHARE = 0.995
+_ROWS_AT_ONCE = 50_000
 
 
 def surprise(cells: Reading) -> np.ndarray:
-    return np.zeros(cells.counts.shape[0]) + np.random.rand(cells.counts.shape[0])
+    """From the genes that a cell has over seven times more of than expected, on a scale that hardly follows depth."""
+    entries = cells.entries
+    excess = ((entries.values + 0.1) / (cells.expected().view(-1)[entries.flat] + 0.1)).log_().sub_(2).clamp_(min=0)
+    totals = np.bincount(entries.rows.cpu(), excess.cpu(), len(cells.is_empty))
+    return totals / cells.seen_depth.clip(1) ** 0.75
+
+
+@dataclass(frozen=True)
+class Novelty:
+    density: Density
+    of_place: NoveltyScale
+    of_surprise: NoveltyScale
+
+    @classmethod
+    def fit(cls, embedding: np.ndarray, surprises: np.ndarray) -> "Novelty":
+        density = Density.fit(embedding)
+        scales = (
+            NoveltyScale.fit(scores, quantile=_FAMILIAR_SHARE) for scores in (density.remoteness(embedding), surprises)
+        )
+        return cls(density, *scales)
+
+    def of(self, embedding: np.ndarray, surprises: np.ndarray) -> np.ndarray:
+        parts = np.array_split(embedding, 1 + len(embedding) // _ROWS_AT_ONCE)
+        remoteness = np.concatenate([self.density.remoteness(part) for part in parts])
+        return np.maximum(self.of_place.novelty(remoteness), self.of_surprise.novelty(surprises))

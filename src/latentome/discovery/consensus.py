@@ -1,6 +1,6 @@
 """From the members' opinions to one set of classes, and how many there should be."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -77,10 +77,10 @@ class Consensus:
             islands(gaps_between(self.scores, labels, n_classes, n_nearest=_N_NEAREST)),
         )
 
-    def choose(self, candidates: Sequence[Candidate], *, detail: float) -> tuple[Partition, Candidate]:
+    def choose(self, candidates: Sequence[Candidate], preferences: Mapping[int, float]) -> tuple[Partition, Candidate]:
         """Separate groups with no structure left in any are the answer. Failing that, the K that holds up best.
 
-        Few classes are stable for no better reason than that they are few, so `detail` x log K is added to that.
+        Where there are no gaps several K hold up about equally, so `preferences` are added to the stabilities.
         """
         if self.anchors.max() >= 0:
             candidates = [
@@ -94,7 +94,7 @@ class Consensus:
                 structure_score(self.scores[groups == group]) < LEAST_STRUCTURE for group in set(groups)
             ):
                 return Partition(finest.centres, finest.islands), finest
-        best = max(candidates, key=lambda candidate: candidate.stability + detail * np.log(len(candidate.centres)))
+        best = max(candidates, key=lambda candidate: candidate.stability + preferences[len(candidate.centres)])
         if self.anchors.max() >= 0:
             return Partition(best.centres, np.arange(len(best.centres))), best
         return self._split_by(best, groups), best

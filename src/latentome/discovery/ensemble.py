@@ -1,6 +1,6 @@
 """An ensemble of VQ-RIMs as one classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -49,12 +49,11 @@ class Ensemble:
         recipe: Recipe,
         *,
         n_classes: int | None,
-        tried: Sequence[int],
-        detail: float,
+        preferences: Mapping[int, float],
         anchors: np.ndarray | None = None,
         seed: int,
     ) -> "Ensemble":
-        """`scores` are the rows on principal `axes`. K is `n_classes`, or the best of those `tried`, or 1."""
+        """`scores` are the rows on principal `axes`. K is `n_classes`, or 1, or one of those in `preferences`."""
         anchors = np.full(len(scores), -1) if anchors is None else anchors
         members, panels = Members.fit(scores, axes, anchors, recipe, seed)
         shuffled = np.random.default_rng(seed).permutation(len(scores))
@@ -67,7 +66,7 @@ class Ensemble:
         consensus = Consensus(
             members.opinions(scores[rows]), own, scores[rows], anchors[rows], 2 * recipe.n_coordinates, seed
         )
-        candidates = [consensus.candidate(count) for count in ([n_classes] if n_classes else tried)]
+        candidates = [consensus.candidate(count) for count in ([n_classes] if n_classes else preferences)]
         evidence = Evidence(
             structure_score(scores),
             [len(candidate.centres) for candidate in candidates],
@@ -79,7 +78,7 @@ class Ensemble:
         elif evidence.structure < LEAST_STRUCTURE and max(evidence.n_islands) == 1 and anchors.max() < 0:
             partition, basis = Partition(np.zeros((1, consensus.axes.shape[1])), np.zeros(1, int)), candidates[0]
         else:
-            partition, basis = consensus.choose(candidates, detail=detail)
+            partition, basis = consensus.choose(candidates, preferences)
         partition = _by_size(partition, partition.labels(consensus.rows), int(anchors.max()) + 1)
         labels, logits = partition.labels(consensus.rows), partition.logits(consensus.rows)
         if n_classes and logits.shape[1] < n_classes:

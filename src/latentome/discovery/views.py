@@ -12,7 +12,7 @@ from sklearn.utils.extmath import randomized_svd
 from latentome.stats.components import principal_axes, unit_rows
 
 _N_NEIGHBOURS = 25
-_DIFFUSION_STEPS = 4
+_DIFFUSION_STEPS = 8
 
 
 def random_projection(

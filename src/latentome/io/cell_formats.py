@@ -64,6 +64,24 @@ def _read_h5ad(path: Path) -> AnnData:
     return anndata.read_h5ad(path)
 
 
+def open_on_disk(path: Path) -> AnnData | None:
+    """With the matrices left in the file; None unless it is .h5ad or .zarr with its cells stored as sparse rows."""
+    if suffix_of(path) not in (".h5ad", ".zarr"):
+        return None
+    import zarr
+
+    with reading(path, _READERS[suffix_of(path)][0]), _library_warnings_off():
+        file = h5py.File(path) if path.is_file() else zarr.open_group(path, mode="r")
+        layers = {name: file["layers"][name] for name in file.get("layers") or ()}
+        if any(matrix.attrs.get("encoding-type") != "csr_matrix" for matrix in (file["X"], *layers.values())):
+            return None
+        parts = {name: anndata.io.read_elem(file[name]) for name in ("obs", "var", "obsm", "uns") if name in file}
+        lazy = {name: anndata.io.sparse_dataset(matrix) for name, matrix in layers.items()}
+        if "raw/X" in file and file["raw/X"].attrs.get("encoding-type") == "csr_matrix":
+            parts["raw"] = {"X": anndata.io.sparse_dataset(file["raw/X"]), "var": anndata.io.read_elem(file["raw/var"])}
+        return AnnData(anndata.io.sparse_dataset(file["X"]), layers=lazy, **parts)
+
+
 def _read_h5mu(path: Path) -> AnnData:
     import mudata
 

@@ -13,8 +13,8 @@ from anndata import AnnData
 from latentome.errors import InputError, some
 from latentome.io import features, tenx
 from latentome.io.barcodes import match_barcodes
-from latentome.io.cell_formats import read_stored
-from latentome.io.counts import PROTEINS, as_sparse_counts, find_counts, merge_repeated_genes
+from latentome.io.cell_formats import open_on_disk, read_stored
+from latentome.io.counts import PROTEINS, as_sparse_counts, find_counts, is_on_disk, merge_repeated_genes
 from latentome.io.files import PathLike, suffix_of
 from latentome.io.genes import Genes
 from latentome.io.matrices import annotated
@@ -22,6 +22,7 @@ from latentome.io.tables import first_column, read_table
 from latentome.progress import note, warn
 
 SAMPLE = "sample"
+_ROWS_AT_ONCE = 20_000
 
 
 def read_cells(
@@ -33,6 +34,7 @@ def read_cells(
     layer: str | None = None,
     min_counts: int | None = None,
     genes_in: str | None = None,
+    backed: bool = False,
 ) -> AnnData:
     """Raw counts in `X`, sparse, and any antibody counts in `obsm["protein_counts"]`, a DataFrame.
 
@@ -41,9 +43,11 @@ def read_cells(
     `samples` is a table with a row for each sample, such as its donor and condition; it is copied to `obs`.
     `min_counts` leaves out barcodes with fewer counts, which an unfiltered matrix needs.
     `genes_in`, "rows" or "columns", settles the orientation of a table whose names do not.
+    `backed` leaves the counts of a single .h5ad or .zarr on disk, if they are sparse rows that need no change.
     """
     paths = _sample_paths(data)
-    parts = {name: _read_sample(path, layer, min_counts, genes_in) for name, path in paths.items()}
+    on_disk = backed and len(paths) == 1 and min_counts is None
+    parts = {name: _read_sample(path, layer, min_counts, genes_in, on_disk) for name, path in paths.items()}
     cells = _combined(parts) if len(parts) > 1 else next(iter(parts.values()))
     if proteins is not None:
         _add_proteins(cells, Path(proteins), genes_in)
@@ -95,10 +99,13 @@ def _sample_name(path: Path) -> str:
     return stem or next(folders) or path.name
 
 
-def _read_sample(path: Path, layer: str | None, min_counts: int | None, genes_in: str | None) -> AnnData:
-    stored = read_stored(path, genes_in=genes_in)
-    matrix, var = find_counts(stored, layer, source=path.name)
-    counts, kinds = as_sparse_counts(matrix), features.feature_kinds(var)
+def _read_sample(path: Path, layer: str | None, min_counts: int | None, genes_in: str | None, on_disk: bool) -> AnnData:
+    stored = open_on_disk(path) if on_disk else None
+    stored = read_stored(path, genes_in=genes_in) if stored is None else stored
+    counts, var = find_counts(stored, layer, source=path.name)
+    kinds = features.feature_kinds(var)
+    if not (is_on_disk(counts) and (kinds == features.GENE).all() and var.index.is_unique):
+        counts = as_sparse_counts(counts)
     is_gene, is_antibody = kinds == features.GENE, kinds == features.ANTIBODY
     if not is_gene.any():
         raise InputError(
@@ -129,7 +136,8 @@ def _distinct_barcodes(barcodes: pd.Index, path: Path) -> pd.Index:
 
 
 def _without_empty_droplets(cells: AnnData, path: Path, min_counts: int | None) -> AnnData:
-    depth = np.asarray(cells.X.sum(axis=1)).ravel()
+    blocks = (cells.X[start : start + _ROWS_AT_ONCE] for start in range(0, cells.n_obs, _ROWS_AT_ONCE))
+    depth = np.concatenate([np.ravel(block.sum(axis=1)) for block in blocks])
     if min_counts is None and len(depth) >= 2000:
         # A tenth of the depth of the deepest cells is the knee of Cell Ranger 2 (Zheng et al. 2017).
         knee = np.sort(depth)[-30] / 10
@@ -143,7 +151,7 @@ def _without_empty_droplets(cells: AnnData, path: Path, min_counts: int | None) 
     lack = f"fewer than {min_counts:,} RNA counts" if min_counts else "no RNA counts"
     if not kept.any():
         raise InputError(f"Every cell of {path} has {lack}. Check the file and --min-counts.")
-    if kept.all():
+    if kept.all() or is_on_disk(cells.X):
         return cells
     warn(f"{path.name}: left out {(~kept).sum():,} barcodes with {lack}.")
     return cells[kept].copy()

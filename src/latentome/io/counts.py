@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import anndata
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -11,15 +12,21 @@ from latentome.errors import InputError, some
 from latentome.progress import note
 
 PROTEINS = "protein_counts"
-_ROWS_EXAMINED = 1000
+_RUNS_EXAMINED = 8
+_ROWS_IN_A_RUN = 40
 
 
 def why_not_counts(matrix: Any) -> str | None:
     """None for counts, whole or made fractional by ambient-RNA correction."""
     if matrix is None or 0 in matrix.shape:
         return "empty"
-    rows = sparse.csr_matrix(matrix[:: max(1, matrix.shape[0] // _ROWS_EXAMINED)], dtype=np.float64, copy=True)
+    # Runs of rows from all over the matrix, which a file gives far sooner than scattered ones.
+    starts = range(0, matrix.shape[0], max(_ROWS_IN_A_RUN, matrix.shape[0] // _RUNS_EXAMINED))
+    runs = [sparse.csr_matrix(matrix[start : min(start + _ROWS_IN_A_RUN, matrix.shape[0])]) for start in starts]
+    rows = sparse.vstack(runs, format="csr", dtype=np.float64).copy()
     rows.eliminate_zeros()
+    if not rows.nnz and sparse.issparse(matrix) and matrix.count_nonzero():
+        return why_not_counts(matrix.tocsr()[matrix.tocsr().count_nonzero(axis=1) > 0])
     rows = rows[np.diff(rows.indptr) > 0]
     values = rows.data
     if not np.isfinite(values).all():
@@ -65,9 +72,13 @@ def find_counts(data: AnnData, layer: str | None = None, *, source: object = "th
     raise InputError(f"Raw counts are needed, but the values in {tried[0]} of {source} are {reason}. {cure}")
 
 
+def is_on_disk(matrix: Any) -> bool:
+    return isinstance(matrix, anndata.abc.CSRDataset | anndata.abc.CSCDataset)
+
+
 def as_sparse_counts(matrix: Any) -> sparse.csr_matrix:
     """Float32 rows. They may share memory with `matrix`, so they are not for changing."""
-    counts = sparse.csr_matrix(matrix.to_memory() if hasattr(matrix, "to_memory") else matrix, dtype=np.float32)
+    counts = sparse.csr_matrix(matrix.to_memory() if is_on_disk(matrix) else matrix, dtype=np.float32)
     if counts.nnz and not (counts.data.min() >= 0 and np.isfinite(counts.data.max())):
         raise InputError("The counts hold negative, missing or infinite values. Give raw counts.")
     return counts

@@ -28,3 +28,10 @@ def principal_axes(centred: np.ndarray, n_axes: int) -> tuple[np.ndarray, np.nda
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
     return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-12)
+
+
+def plane_of(rows: np.ndarray) -> np.ndarray:
+    """The first two principal components, with zeros for any that the rows lack."""
+    centred = rows - rows.mean(axis=0)
+    scores = centred @ principal_axes(centred, 2)[0]
+    return np.pad(scores, ((0, 0), (0, 2 - scores.shape[1])))

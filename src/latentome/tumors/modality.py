@@ -9,7 +9,7 @@ from latentome.errors import InputError
 from latentome.io.genes import Genes
 from latentome.progress import note, warn
 from latentome.stats.components import principal_axes
-from latentome.tumors.scale import KINDS, Scale, is_whole, kind_of, row_medians
+from latentome.tumors.scale import KINDS, Scale, is_whole, kind_of, row_medians, varies
 
 _LARGEST_Z = 3.0
 # Between standardising (0), which raises noisy features, and leaving the spreads as they are (1).
@@ -17,6 +17,8 @@ _SPREAD_POWER = 0.25
 _MOST_ROWS_TO_CHOOSE_BY = 1000
 _MOST_MISSING = 0.2
 _LEAST_FEATURES = 10
+_LEAST_GAUGE_DEVIATIONS = (0.25, 0.04)
+_MOST_ODDNESS = 5.0
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ class Standardised:
 class Modality:
     """`profile` is the mean row as given. `means` and `deviations` are on the log scale, as are `batch_shifts`.
 
-    A row's level is its median distance from `means`, and its misfit the mean distance that is left after that.
+    A row's level is its median distance from `means`, and its spread the log of its standard deviation over the
+    one expected. `gauge` has the two's means and deviations in the training cohort: they tell a row's unit.
     """
 
     name: str
@@ -42,8 +45,7 @@ class Modality:
     deviations: np.ndarray
     weights: np.ndarray
     batch_shifts: np.ndarray
-    level_limit: float
-    usual_misfit: float
+    gauge: np.ndarray
 
     @classmethod
     def fit(
@@ -52,7 +54,7 @@ class Modality:
         """`usable` are the columns of `values`, named by `genes`, to choose from."""
         sample = values[:: 1 + len(values) // _MOST_ROWS_TO_CHOOSE_BY, usable]
         sample = sample[~np.isnan(sample).all(axis=1)]
-        is_good = _varies(sample) & (np.isnan(sample).sum(axis=0) <= _MOST_MISSING * len(sample))
+        is_good = varies(sample) & (np.isnan(sample).sum(axis=0) <= _MOST_MISSING * len(sample))
         if is_good.sum() < _LEAST_FEATURES:
             raise InputError(
                 f"Only {is_good.sum()} {name} features vary and are measured in most patients; at least "
@@ -82,23 +84,13 @@ class Modality:
         left = logged - means - (shifts[batches] if n_batches else 0)
         deviations = np.nanstd(left, axis=0).clip(1e-6)
         weights = (deviations / np.median(deviations)).clip(0.01, 10) ** _SPREAD_POWER
-        misfit = float(np.median(np.nanmean(np.abs(left), axis=1)))
-        return cls(
-            name,
-            genes,
-            scale,
-            profile,
-            means,
-            deviations,
-            weights,
-            shifts,
-            2 * float(np.abs(levels).max()) + misfit,
-            misfit,
-        )
+        readings = np.column_stack([levels, _spreads(logged, means, deviations)])
+        gauge = np.stack([readings.mean(axis=0), np.maximum(readings.std(axis=0), _LEAST_GAUGE_DEVIATIONS)])
+        return cls(name, genes, scale, profile, means, deviations, weights, shifts, gauge)
 
     def adapted(self, values: np.ndarray) -> tuple["Modality", np.ndarray]:
         """Standardised by the cohort in `values` itself, and which features it can do that for."""
-        kept = np.flatnonzero(_varies(values))
+        kept = np.flatnonzero(varies(values))
         values = values[:, kept]
         scale = Scale.fit(values, kind_of(values))
         note(f"The new {self.name} values were taken to be {KINDS[scale.kind]}.")
@@ -108,36 +100,43 @@ class Modality:
     def standardise(self, values: np.ndarray, batches: np.ndarray) -> Standardised:
         """`batches` is -1 where none is known. Each row is converted by itself, from whatever unit fits it best."""
         values, shifts = values.copy(), np.vstack([self.batch_shifts, np.zeros_like(self.means)])[batches]
-        distances, levels, misfits = self._distances(values, shifts)
-        doubtful = np.flatnonzero(misfits > 1.25 * self.usual_misfit)
-        given, to_beat, used = values[doubtful], 0.7 * misfits[doubtful], np.full(len(doubtful), "", object)
+        distances, oddness = self._distances(values, shifts)
+        doubtful = np.flatnonzero(oddness > _MOST_ODDNESS)
+        given, to_beat, used = values[doubtful], oddness[doubtful] / 2, np.full(len(doubtful), "", object)
         for name, convert in self.scale.conversions.items() if len(doubtful) else ():
             converted = convert(given).astype(np.float32)
-            trial = self._distances(converted, shifts[doubtful])
-            better = trial[2] < to_beat
+            new_distances, new_oddness = self._distances(converted, shifts[doubtful])
+            better = new_oddness < np.minimum(to_beat, 3 * _MOST_ODDNESS)
             rows = doubtful[better]
-            values[rows], distances[rows], levels[rows] = converted[better], trial[0][better], trial[1][better]
-            to_beat[better], used[better] = trial[2][better], name
+            values[rows], distances[rows], oddness[rows] = converted[better], new_distances[better], new_oddness[better]
+            to_beat[better], used[better] = new_oddness[better], name
         for name in sorted(set(used) - {""}):
             warn(
                 f"The {self.name} values of {(used == name).sum():,} samples were converted to the model's scale: {name}."
             )
 
-        is_off_scale = np.abs(levels) > self.level_limit
+        is_off_scale = oddness > 2 * _MOST_ODDNESS
         if self.scale.has_depth:
             is_off_scale |= (is_whole(values) != (self.scale.kind == "counts")) | ((values < 0).mean(axis=1) > 0.3)
         is_off_scale &= ~np.isnan(values).all(axis=1)
         return Standardised((distances / self.deviations).clip(-_LARGEST_Z, _LARGEST_Z) * self.weights, is_off_scale)
 
-    def _distances(self, values: np.ndarray, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        distances = self.scale.logged(values, self.profile) - self.means - shifts
+    def _distances(self, values: np.ndarray, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From the means, less each row's level; and how odd the row's level and spread are, in standard deviations."""
+        logged = self.scale.logged(values, self.profile)
+        distances = logged - self.means - shifts
         levels = row_medians(distances)
-        distances -= levels[:, None]
-        return distances, levels, np.nansum(np.abs(distances), axis=1) / (~np.isnan(distances)).sum(axis=1).clip(1)
+        readings = np.column_stack([levels, _spreads(logged, self.means, self.deviations)])
+        return distances - levels[:, None], np.linalg.norm((readings - self.gauge[0]) / self.gauge[1], axis=1)
 
 
-def _varies(values: np.ndarray) -> np.ndarray:
-    return np.fmax.reduce(values, axis=0, initial=-np.inf) > np.fmin.reduce(values, axis=0, initial=np.inf)
+def _spreads(logged: np.ndarray, means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    shares = ~np.isnan(logged) / (~np.isnan(logged)).sum(axis=1, keepdims=True).clip(1)
+    found, expected = (
+        (shares * np.square(part, dtype=float)).sum(axis=1) - (shares * part).sum(axis=1) ** 2
+        for part in (np.nan_to_num(logged), means)
+    )
+    return np.log((found.clip(0) + 1e-12) / (expected.clip(0) + shares @ deviations**2 + 1e-12)) / 2
 
 
 def _interest(logged: np.ndarray) -> np.ndarray:

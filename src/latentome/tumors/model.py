@@ -29,7 +29,9 @@ from latentome.tumors.separation import describe_separation
 
 _MOST_SUBTYPES = 10
 _PATIENTS_PER_SUBTYPE = 10
-_DETAIL = 0.2
+# Published schemes have three to six subtypes, so among partitions that are about as stable, those near four win.
+_USUAL_SUBTYPES = 4
+_PULL_TO_USUAL = 0.8
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class VQRIM:
     `n_subtypes` gives exactly that many; by default their number is found, and may be 1. `preset` is "default",
     an ensemble, or "paper", the paper's single network, which trains for `max_epochs` in each of its two stages
     on `device`. `alpha` weighs certainty against even shares, `weight_penalty` keeps the classifier simple, and
-    `n_starting_classes` is the number that each network begins with.
+    `n_starting_classes` is the number that each network begins with. None keeps the preset's value.
     """
 
     KIND = "VQRIM"
@@ -65,10 +67,10 @@ class VQRIM:
         *,
         n_subtypes: int | None = None,
         preset: str = "default",
-        alpha: float = 1.0,
-        weight_penalty: float = Recipe.weight_penalty,
+        alpha: float | None = None,
+        weight_penalty: float | None = None,
         n_starting_classes: int | None = None,
-        max_epochs: int = single.N_EPOCHS,
+        max_epochs: int | None = None,
         seed: int = 0,
         device: str = "auto",
         n_threads: int | None = None,
@@ -76,10 +78,17 @@ class VQRIM:
         require_runtime(seed, device, n_threads)
         require_choice("preset", preset, ("default", "paper"))
         require_count("n_subtypes", 2 if n_subtypes is None else n_subtypes, 2)
+        if max_epochs is not None and preset != "paper":
+            raise InputError("Epochs can be set only for the preset 'paper'; the default has a fixed budget of steps.")
+        max_epochs = single.N_EPOCHS if max_epochs is None else max_epochs
         require_count("max_epochs", max_epochs)
         if n_starting_classes is None:
             n_starting_classes = single.N_STARTING_CLASSES if preset == "paper" else Recipe.n_classes
-        self.recipe = Recipe(alpha=alpha, weight_penalty=weight_penalty, n_classes=n_starting_classes)
+        self.recipe = Recipe(
+            alpha=Recipe.alpha if alpha is None else alpha,
+            weight_penalty=Recipe.weight_penalty if weight_penalty is None else weight_penalty,
+            n_classes=n_starting_classes,
+        )
         self.n_subtypes, self.preset, self.max_epochs = n_subtypes, preset, max_epochs
         self.seed, self.device, self.n_threads = seed, device, n_threads
         self._fitted: Fitted | None = None
@@ -121,9 +130,11 @@ class VQRIM:
             else:
                 n_anchored = len(anchor_names)
                 most = min(_MOST_SUBTYPES + n_anchored, cohort.n_obs // _PATIENTS_PER_SUBTYPE)
+                tried = range(max(2, n_anchored), max(most, n_anchored) + 1)
                 ensemble = Ensemble.fit(
                     prepared.scores, preparation.axes.astype(float), self.recipe, n_classes=self.n_subtypes,
-                    tried=range(max(2, n_anchored), max(most, n_anchored) + 1), detail=_DETAIL, anchors=anchors, seed=self.seed,
+                    preferences={k: -_PULL_TO_USUAL * np.log(k / _USUAL_SUBTYPES) ** 2 for k in tried},
+                    anchors=anchors, seed=self.seed,
                 )  # fmt: skip
                 probabilities = ensemble.probabilities(prepared.scores)
             names, labels = lettered(probabilities.shape[1], anchor_names), probabilities.argmax(axis=1)

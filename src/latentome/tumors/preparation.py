@@ -28,9 +28,10 @@ _FAMILIAR_SHARE = 0.995
 
 @dataclass(frozen=True)
 class Prepared:
-    """`features` are centred, with what was not measured inferred from the rest."""
+    """`features` are centred, with what was not measured inferred; `is_measured` marks those that most rows have."""
 
     features: np.ndarray
+    is_measured: np.ndarray
     scores: np.ndarray
     novelty: np.ndarray
 
@@ -115,7 +116,7 @@ class Preparation:
                 f"{(novelty > 1).sum():,} of the {len(novelty):,} samples are unlike the training data, and are left "
                 "unassigned. If they are the same kind of tumour on another platform, use --adapt."
             )
-        return Prepared(features, features.astype(float) @ self.axes, novelty)
+        return Prepared(features, np.isnan(standard).mean(axis=0) < 0.5, features.astype(float) @ self.axes, novelty)
 
     def adapted(self, cohort: AnnData) -> "Preparation":
         """Each feature gets the mean and spread that it has in `cohort`."""

@@ -42,6 +42,11 @@ def kind_of(values: np.ndarray) -> str:
     return "counts" if is_whole(values).all() else "linear"
 
 
+def varies(values: np.ndarray) -> np.ndarray:
+    """For each column."""
+    return np.fmax.reduce(values, axis=0, initial=-np.inf) > np.fmin.reduce(values, axis=0, initial=np.inf)
+
+
 def is_whole(values: np.ndarray) -> np.ndarray:
     """For each row."""
     return ~(np.abs(values - values.round()) > 0).any(axis=1)

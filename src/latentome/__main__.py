@@ -1,0 +1,3 @@
+from latentome.cli import main
+
+main()

@@ -1,0 +1,33 @@
+"""Flagging cells of doubtful quality. They stay in the results."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentome.io.genes import Genes
+from latentome.training.rows import row_blocks
+
+MOST_MITOCHONDRIAL = 0.2
+
+
+def least_genes(n_genes: int) -> int:
+    """The usual 200, or fewer where the file has only a selection of genes."""
+    return min(200, n_genes // 40)
+
+
+def quality(matrix: Any, var: pd.DataFrame, cells: pd.Index) -> pd.DataFrame:
+    """Fixed limits, so that a cell's flag does not depend on the other cells."""
+    is_mitochondrial = pd.Index(Genes.of(var).symbols).str.match(r"(?i)(\w+_)?MT[-.]")
+    weights, parts = np.column_stack([np.ones(len(var)), is_mitochondrial]).astype(np.float32), []
+    for _, block in row_blocks(matrix):
+        parts.append(np.column_stack([block @ weights, (block > 0).getnnz(axis=1)]))
+    depth, mitochondrial, n_genes = np.vstack(parts).T
+    share = mitochondrial / depth.clip(1) if is_mitochondrial.any() else np.full(len(depth), np.nan)
+    columns = {
+        "depth": depth,
+        "n_genes": n_genes.astype(np.int32),
+        "mitochondrial_share": share,
+        "low_quality": (n_genes < least_genes(len(var))) | (share > MOST_MITOCHONDRIAL),
+    }
+    return pd.DataFrame(columns, cells).add_prefix("latentome_")

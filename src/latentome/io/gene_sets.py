@@ -1,0 +1,17 @@
+"""Gene sets in GMT format: on each line a name, a description and the genes, between tabs."""
+
+from pathlib import Path
+
+from latentome.errors import InputError
+from latentome.io.files import read_text, reading
+
+
+def read_gene_sets(path: Path) -> dict[str, list[str]]:
+    with reading(path, "a GMT file"):
+        lines = [[field.strip().strip('"') for field in line.split("\t")] for line in read_text(path).splitlines()]
+    sets = {name: [gene for gene in dict.fromkeys(rest[1:]) if gene] for name, *rest in lines if name and any(rest[1:])}
+    if not sets:
+        raise InputError(
+            f"{path} holds no gene sets. Each line of a GMT file has a name, a description and genes, between tabs."
+        )
+    return sets

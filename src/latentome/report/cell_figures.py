@@ -1,0 +1,217 @@
+"""Figures of a fitted SISUA and its cells."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib.figure import Figure
+from scipy.stats import norm
+
+from latentome.cells.antibodies import short_name
+from latentome.cells.evaluation import marker_correlations
+from latentome.cells.model import SISUA
+from latentome.cells.proteins import VERDICTS
+from latentome.cells.sparse import row_sums
+from latentome.errors import InputError
+from latentome.io.features import gene_counts, stored_antibodies
+from latentome.io.genes import Genes
+from latentome.io.tables import as_text, require_column
+from latentome.report import style
+from latentome.report.maps import rows_to_show, tsne
+from latentome.report.style import BLUE, GREY, ORANGE, short, styled
+from latentome.stats.markers import top_markers
+from latentome.training.rows import sample_of, take, take_columns
+
+MAP = "X_latentome_tsne"
+GATES_AT_ONCE = 24
+_MOST_MARKER_PANELS = 6
+_MOST_MARKER_ROWS = 40
+
+
+@styled
+def cell_map(cells: AnnData, color: str) -> Figure:
+    """t-SNE of a sample of annotated `cells`, coloured by a column of `obs` or by a predicted protein."""
+    if "X_latentome" not in cells.obsm:
+        raise InputError("The cells have no embedding. Call model.annotate(cells) first.")
+    predicted = cells.obsm.get("latentome_proteins", pd.DataFrame())
+    values = predicted[color] if color in predicted else cells.obs[require_column(cells.obs, color, "the colour")]
+    is_number = pd.api.types.is_float_dtype(values)
+    rows = np.arange(cells.n_obs) if MAP in cells.obsm else rows_to_show(cells.n_obs, None if is_number else values)
+    places, values = cells.obsm[MAP] if MAP in cells.obsm else tsne(cells.obsm["X_latentome"][rows]), values.iloc[rows]
+    figure, axes = style.single(8, 5.5)
+    if is_number:
+        dots = axes.scatter(*places.T, c=values, s=style.dot_size(len(rows)), linewidths=0, rasterized=True)
+        figure.colorbar(dots, shrink=0.6)
+    else:
+        classes = values if isinstance(values.dtype, pd.CategoricalDtype) else as_text(values).astype("category")
+        style.scatter_classes(axes, places, classes)
+        for name, centre in pd.DataFrame(places).groupby(classes.to_numpy()).median().iterrows():
+            axes.text(
+                *centre,
+                short(name, 22),
+                ha="center",
+                fontsize=7,
+                bbox={"color": "white", "alpha": 0.6, "pad": 1, "linewidth": 0},
+            )
+    axes.set(
+        xticks=[], yticks=[], xlabel="t-SNE 1", ylabel="t-SNE 2", title=short(color.removeprefix("latentome_"), 60)
+    )
+    return figure
+
+
+@styled
+def protein_gates(model: SISUA, cells: AnnData, proteins: list[str] | None = None) -> Figure:
+    """Each protein's measured log counts, with the model's two Gaussians and its threshold."""
+    thresholds, gates, counts = model.protein_reliability["threshold"], model.fitted.proteins, _measured(model, cells)
+    assert gates is not None
+    names = proteins or model.proteins
+    figure, grid = style.panels(len(names), columns=6, size=(1.7, 1.25))
+    # A fixed layout: fitting one to so many axes takes longer than drawing them.
+    height = figure.get_figheight()
+    figure.set_layout_engine("none")
+    figure.subplots_adjust(0.02, 0.5 / height, 0.98, 1 - 0.25 / height, wspace=0.12, hspace=0.75)
+    for name, axes in zip(names, grid, strict=True):
+        levels, place = np.log1p(counts[name].dropna().to_numpy()), model.proteins.index(name)
+        # Small counts are whole numbers, far apart on this scale, so bins end halfway between them.
+        edges = np.unique(np.log1p(np.expm1(np.linspace(0, levels.max(initial=1), 45)).round() + 0.5))
+        edges = np.append(-edges[0], edges)
+        axes.stairs(np.histogram(levels, edges)[0] / np.diff(edges) / max(1, len(levels)), edges, fill=True, color=GREY)
+        if has_modes := np.isfinite(thresholds[name]):
+            line = np.linspace(0, edges[-1], 120)
+            for mode, colour in enumerate((BLUE, ORANGE)):
+                density = norm.pdf(line, gates.gates.means[place, mode], gates.gates.deviations[place, mode])
+                axes.plot(line, gates.gates.shares[place, mode] * density, color=colour, linewidth=1.2)
+            axes.axvline(thresholds[name], color="black", linestyle="--", linewidth=0.8)
+        axes.set_title(
+            short(short_name(name), 22) if has_modes else f"{short(short_name(name), 12)} (one mode)", fontsize=8, pad=2
+        )
+        axes.set(yticks=[], xticks=np.arange(0, edges[-1], 3))
+        axes.spines["left"].set_visible(False)
+    figure.supxlabel("log(1 + count)", fontsize=9)
+    return figure
+
+
+@styled
+def protein_reliability(model: SISUA) -> Figure:
+    """Each protein's correlation with its prediction on held-out cells."""
+    table = model.protein_reliability.sort_values("correlation", ascending=False)
+    pages = np.array_split(np.arange(len(table)), min(4, 1 + len(table) // 35))
+    figure, grid = style.panels(
+        len(pages), columns=4, size=(5.5 if len(pages) == 1 else 2.7, 0.8 + 0.17 * len(pages[0]))
+    )
+    shade_of = dict(zip(VERDICTS, (BLUE, "#56B4E9", ORANGE, "#D55E00"), strict=True))
+    for rows, axes in zip(pages, grid, strict=True):
+        part = table.iloc[rows]
+        axes.barh(
+            range(len(part)),
+            part["correlation"].fillna(0),
+            color=[shade_of.get(word, GREY) for word in part["verdict"]],
+        )
+        axes.set_yticks(range(len(part)), [short(name, 20) for name in part.index], fontsize=7)
+        axes.set(xlim=(-0.1, 1), ylim=(len(pages[0]) - 0.4, -0.6), xlabel="held-out correlation")
+    style.class_legend(grid[-1], shade_of | {"control": GREY}, [*VERDICTS, "control"])
+    return figure
+
+
+@styled
+def marker_agreement(model: SISUA, cells: AnnData) -> Figure:
+    """Marker genes against their proteins, before and after denoising."""
+    rows = sample_of(cells.n_obs, 3000, np.random.default_rng(0))
+    matrix, var = gene_counts(cells, None)
+    sample, proteins = AnnData(take(matrix, rows), var=var), _measured(model, cells).iloc[rows].reset_index(drop=True)
+    denoised = model.denoise(sample).reset_index(drop=True)
+    counts = take_columns(sample.X, model.fitted.autoencoder.preparation.genes.locate_in(Genes.of(var)))
+    raw, depth, markers = pd.DataFrame(counts.toarray(), columns=model.genes), row_sums(counts), model.fitted.markers
+    if not markers:
+        raise InputError("The model knows no marker gene of its proteins. Name some with markers= when fitting.")
+    before, after = (marker_correlations(values, depth, proteins, markers) for values in (raw, denoised))
+    order = after.nlargest(_MOST_MARKER_ROWS).index
+    shown = order[:_MOST_MARKER_PANELS]
+
+    figure = style.Picture((10, 4.2 + 0.17 * len(order)))
+    top, bottom = figure.subfigures(2, 1, height_ratios=[3.4, 0.8 + 0.17 * len(order)])
+    for protein, column in zip(shown, top.subplots(2, len(shown), squeeze=False, sharex="col").T, strict=True):
+        for axes, values, colour in zip(column, (raw, denoised), (GREY, BLUE), strict=True):
+            gene = np.log1p(1e4 * values[markers[protein]] / depth.clip(1))
+            axes.scatter(np.log1p(proteins[protein]), gene, s=2, color=colour, linewidths=0, rasterized=True)
+            axes.set_ylabel(f"{short(markers[protein], 12)}, {'raw' if values is raw else 'denoised'}", fontsize=8)
+        column[1].set_xlabel(f"{short(short_name(protein), 14)} protein")
+    axes = bottom.subplots()
+    axes.hlines(range(len(order)), before[order], after[order], color=GREY, linewidth=1)
+    for values, colour in ((before, GREY), (after, BLUE)):
+        axes.plot(values[order], range(len(order)), "o", color=colour)
+    axes.set_yticks(range(len(order)), [short(f"{short_name(name)} / {markers[name]}") for name in order], fontsize=8)
+    axes.set(xlabel="correlation of the gene with its protein", ylim=(len(order) - 0.5, -0.5))
+    style.class_legend(axes, {"raw": GREY, "denoised": BLUE}, ["raw", "denoised"])
+    return figure
+
+
+@styled
+def label_confusion(model: SISUA) -> Figure:
+    """How the labelled cells that were held out of training were called."""
+    if model.fitted.labels is None:
+        raise InputError("This model learnt no labels. Fit it with labels_key.")
+    counts, names = model.fitted.labels.confusion, [short(name, 24) for name in model.labels]
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
+    figure, axes = style.single(3.5 + 0.27 * len(names), 2.6 + 0.27 * len(names))
+    figure.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, vmax=1), label="share of the label's cells", shrink=0.6)
+    for row, column in np.argwhere(counts):
+        axes.text(
+            column,
+            row,
+            str(counts[row, column]),
+            ha="center",
+            va="center",
+            fontsize=7,
+            color="white" if shares[row, column] > 0.6 else "black",
+        )
+    axes.set_xticks(range(len(names)), names, rotation=90)
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xlabel="predicted", ylabel="given")
+    return figure
+
+
+@styled
+def training_curve(model: SISUA) -> Figure:
+    """The loss of each step, and its running mean."""
+    losses = pd.Series(model.fitted.losses)
+    smooth = losses.rolling(max(1, len(losses) // 25), min_periods=1, center=True).mean()
+    figure, axes = style.single(6, 2.6)
+    axes.plot(losses, color=GREY, linewidth=0.4, rasterized=True)
+    axes.plot(smooth, color=BLUE)
+    axes.set(xlabel="step", ylabel="loss per cell (nats)")
+    return figure
+
+
+@styled
+def state_markers(effects: pd.DataFrame) -> Figure:
+    """The strongest markers of each state, from the table that `SISUA.state_markers` returns."""
+    states = effects["group"].unique()
+    genes = top_markers(effects, max(2, min(6, 60 // len(states))))["feature"].unique()
+    table = (
+        effects[effects["feature"].isin(genes)]
+        .pivot(index="group", columns="feature", values="effect")
+        .loc[states, genes]
+    )
+    figure, axes = style.single(min(11, 4 + 0.14 * len(genes)), 1.5 + 0.22 * len(states))
+    style.effect_map(axes, table, limit=3, label="Cohen's d")
+    return figure
+
+
+@styled
+def proportions(counts: pd.DataFrame) -> Figure:
+    """The make-up of each sample, from a table of cells by sample (rows) and type (columns)."""
+    shares, colour_of = counts.div(counts.sum(axis=1), axis=0), style.colours(list(counts.columns))
+    figure, axes = style.single(9, max(1.2 + 0.18 * len(shares), 0.6 + 0.17 * min(21, shares.shape[1])))
+    for name, end in shares.cumsum(axis=1).items():
+        axes.barh(range(len(shares)), shares[name], left=end - shares[name], color=colour_of[str(name)])
+    axes.set_yticks(range(len(shares)), [short(name) for name in shares.index], fontsize=8)
+    axes.set(xlim=(0, 1), ylim=(len(shares) - 0.5, -0.5), xlabel="share of the cells")
+    style.class_legend(axes, colour_of, [str(name) for name in shares])
+    return figure
+
+
+def _measured(model: SISUA, cells: AnnData) -> pd.DataFrame:
+    counts = stored_antibodies(cells)
+    if counts is None:
+        raise InputError("This figure needs measured proteins, and these cells have none.")
+    return counts.reindex(columns=model.proteins)

@@ -1,0 +1,81 @@
+"""The data behind the report's map of cells, at one byte for each cell and colouring."""
+
+import base64
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+
+from latentome.io.counts import PROTEINS
+from latentome.io.tables import as_text
+from latentome.report.cell_figures import MAP
+from latentome.report.style import colours, short
+
+_MISSING = 255
+_N_SHADES = 64
+_MOST_TAGS = 40
+
+
+def explorer_data(cells: AnnData, classes: dict[str, str], reliability: pd.DataFrame | None) -> dict[str, Any]:
+    """`cells` are annotated and laid out. `classes` gives the title of each column of `obs` that holds classes."""
+    places = cells.obsm[MAP] - cells.obsm[MAP].min(axis=0)
+    places = (places / places.max(axis=0).clip(1e-12)).round(4)
+    colourings = [(title, [_classes(title, cells.obs[column], places)]) for column, title in classes.items()]
+    colourings.append(
+        ("depth", _levels({"log10 of the total count": np.log10(cells.obs["latentome_depth"].clip(lower=1))}))
+    )
+    colourings.append(
+        ("novelty", _levels({"novelty: above 1 is unlike the training data": cells.obs["latentome_novelty"]}, (0, 2)))
+    )
+    measured = cells.obsm.get(PROTEINS, pd.DataFrame())
+    for protein, row in () if reliability is None else reliability.iterrows():
+        layers = {"measured, log(1 + count)": np.log1p(measured[protein])} if protein in measured else {}
+        layers["predicted from RNA"] = cells.obsm["latentome_proteins"][protein]
+        colourings.append((f"{protein} (held-out r {row['correlation']:.2f}, {row['verdict']})", _levels(layers)))
+    return {
+        "x": places[:, 0].tolist(),
+        "y": places[:, 1].tolist(),
+        "ramp": [to_hex(shade) for shade in colormaps["viridis"](np.linspace(0, 1, _N_SHADES))],
+        "colourings": [{"name": name, "layers": layers} for name, layers in colourings],
+    }
+
+
+def _classes(title: str, values: pd.Series, places: np.ndarray) -> dict[str, Any]:
+    labels = values if isinstance(values.dtype, pd.CategoricalDtype) else as_text(values).astype("category")
+    names = [str(name) for name in labels.cat.categories[:_MISSING]]
+    codes, colour_of = labels.cat.codes.to_numpy(), colours(names)
+    present = [(short(name), code) for code, name in enumerate(names) if (codes == code).any()]
+    layer = {
+        "title": title,
+        "codes": _encoded(np.where((codes < 0) | (codes >= _MISSING), _MISSING, codes)),
+        "key": present,
+    }
+    centres = {name: np.median(places[codes == code], axis=0) for name, code in present[:_MOST_TAGS]}
+    # A name is written on the map only where its cells gather; batches, say, lie all over it.
+    tags = [
+        (name, *centres[name].tolist())
+        for name, code in present[:_MOST_TAGS]
+        if np.median(np.linalg.norm(places[codes == code] - centres[name], axis=1)) < 0.17
+    ]
+    return layer | {"colours": [colour_of[name] for name in names], "tags": tags}
+
+
+def _levels(layers: dict[str, pd.Series], limits: tuple[float, float] | None = None) -> list[dict[str, Any]]:
+    """On one scale of colours."""
+    pooled = pd.concat(layers.values()).dropna()
+    low, high = limits or (pooled.quantile([0.01, 0.99]) if len(pooled) else (0, 1))
+    key = [(f"{low + (high - low) * shade / (_N_SHADES - 1):.1f}", shade) for shade in (0, 21, 42, _N_SHADES - 1)]
+    shades = {
+        title: ((values - low) / max(high - low, 1e-9)).clip(0, 1) * (_N_SHADES - 1) for title, values in layers.items()
+    }
+    return [
+        {"title": title, "codes": _encoded(values.round().fillna(_MISSING).to_numpy()), "key": key}
+        for title, values in shades.items()
+    ]
+
+
+def _encoded(codes: np.ndarray) -> str:
+    return base64.b64encode(codes.astype(np.uint8).tobytes()).decode()

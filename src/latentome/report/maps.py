@@ -1,0 +1,39 @@
+"""Laying rows out on a plane, for pictures only."""
+
+import numpy as np
+import pandas as pd
+
+from latentome.stats.components import plane_of
+
+MOST_POINTS = 3000
+_LEAST_OF_A_CLASS = 25
+
+
+def rows_to_show(n_rows: int, classes: pd.Series | None, most: int = MOST_POINTS) -> np.ndarray:
+    """A random sample, in rising order, that no rare class is missing from."""
+    order = np.random.default_rng(0).permutation(n_rows)
+    if classes is None or n_rows <= most:
+        return np.sort(order[:most])
+    ranks = pd.Series(order).groupby(pd.factorize(classes)[0][order]).cumcount()
+    return np.union1d(order[:most], order[ranks < _LEAST_OF_A_CLASS])
+
+
+def tsne(rows: np.ndarray) -> np.ndarray:
+    """A handful of rows is shown on its principal components."""
+    start = plane_of(rows)
+    if len(rows) < 10 or not start.any():
+        return start
+    from openTSNE import TSNE
+
+    start = 1e-4 * (start / start[:, 0].std() + np.random.default_rng(0).normal(0, 0.01, start.shape))
+    layout = TSNE(
+        perplexity=min(30, (len(rows) - 1) / 3),
+        early_exaggeration_iter=75,
+        n_iter=200,
+        theta=0.8,
+        initialization=start,
+        neighbors="exact",
+        negative_gradient_method="bh",
+        random_state=0,
+    )
+    return np.asarray(layout.fit(rows))

@@ -1,0 +1,137 @@
+"""The paper's Table 1 on any cohort (Chen et al. 2022)."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from sklearn.cluster import KMeans, SpectralClustering
+from sklearn.mixture import GaussianMixture
+
+from latentome.discovery import single
+from latentome.errors import InputError
+from latentome.io.outcomes import Outcome, find_outcome
+from latentome.io.tables import as_text, require_column
+from latentome.progress import note
+from latentome.stats.clusters import agreement, silhouette
+from latentome.stats.components import plane_of, unit_rows
+from latentome.stats.survival import log_rank
+from latentome.training.runtime import limited_threads, pick_device
+from latentome.tumors.model import VQRIM
+
+_GENERATORS = {"AE": "ae", "VAE": "vae", "VQ-VAE": "vq-vae"}
+_CLUSTERERS = {
+    "k-means": lambda k, seed: KMeans(k, n_init=10, random_state=seed),
+    "spectral": lambda k, seed: SpectralClustering(k, affinity="nearest_neighbors", random_state=seed),
+    "Gaussian mixture": lambda k, seed: GaussianMixture(k, reg_covar=1e-4, random_state=seed),
+}
+_TRIED = range(2, 9)
+
+
+@dataclass(frozen=True)
+class TumorComparison:
+    """`table` has a row for each method; `planes` and `labels` have, in its order, the patients' places and calls."""
+
+    table: pd.DataFrame
+    planes: list[np.ndarray]
+    labels: list[np.ndarray]
+
+
+def compare_tumors(
+    cohort: AnnData,
+    *,
+    labels_key: str | None = None,
+    n_subtypes: int | None = None,
+    outcome: Outcome | None = None,
+    max_epochs: int = single.N_EPOCHS,
+    seed: int = 0,
+    device: str = "auto",
+    n_threads: int | None = None,
+) -> TumorComparison:
+    """AE, VAE and VQ-VAE, each with four clusterers; then our preprocessing with k-means, and our default.
+
+    Each runs with K automatic and with K given: `n_subtypes`, or the number of established labels in `labels_key`.
+    """
+    truth = (
+        None
+        if labels_key is None
+        else as_text(cohort.obs[require_column(cohort.obs, labels_key, "the established labels")])
+    )
+    given = n_subtypes or (0 if truth is None else truth.nunique())
+    if given < 2:
+        raise InputError(
+            "The comparison needs a K to give. Name a column of labels with --labels-key, or set --subtypes."
+        )
+    outcome, modes = outcome or find_outcome(cohort.obs), {"given": given, "automatic": None}
+    models = {
+        mode: VQRIM(n_subtypes=k, seed=seed, device=device, n_threads=n_threads).fit(cohort)
+        for mode, k in modes.items()
+    }
+    prepared, recipe, found = models["given"].prepare(cohort), models["given"].recipe, []
+    with limited_threads(n_threads):
+        for name, bottleneck in _GENERATORS.items():
+            note(f"Training the {name}.")
+            common = {"n_epochs": max_epochs, "seed": seed, "device": pick_device(device)}
+            generator = single.train_generator(prepared.features, bottleneck=bottleneck, **common)
+            codes = generator.codes(prepared.features[None])[0]
+            for mode, k in modes.items():
+                found += [
+                    (name, clusterer, mode, codes, _clusters(clusterer, codes, k, seed)) for clusterer in _CLUSTERERS
+                ]
+                network = single.SingleNetwork.fit(
+                    generator, prepared.features, n_classes=k or single.N_STARTING_CLASSES, exactly=k is not None,
+                    alpha=recipe.alpha, weight_penalty=recipe.weight_penalty, **common,
+                )  # fmt: skip
+                found.append(
+                    (
+                        name,
+                        "RIM",
+                        mode,
+                        network.embed(prepared.features),
+                        network.probabilities(prepared.features).argmax(axis=1),
+                    )
+                )
+        leading = prepared.scores[:, : recipe.n_inputs]
+        inputs = unit_rows(leading * leading.std(axis=0) ** (recipe.singular_power - 1))
+        for mode, k in modes.items():
+            found.append(("our preprocessing", "k-means", mode, inputs, _clusters("k-means", inputs, k, seed)))
+            found.append(
+                (
+                    "our default",
+                    "ensemble",
+                    mode,
+                    models[mode].embed(cohort),
+                    models[mode].predict_labels(cohort)["label"].cat.codes.to_numpy(),
+                )
+            )
+    rows = [
+        {"features": name, "clusterer": clusterer, "K": mode, **_scores(space, labels, truth, outcome)}
+        for name, clusterer, mode, space, labels in found
+    ]
+    return TumorComparison(pd.DataFrame(rows), [plane_of(entry[3]) for entry in found], [entry[4] for entry in found])
+
+
+def _clusters(clusterer: str, rows: np.ndarray, k: int | None, seed: int) -> np.ndarray:
+    """With no `k`, the one with the best silhouette."""
+    with warnings.catch_warnings():
+        # Patients who share a code are one point, which scikit-learn remarks on; the table shows the K that results.
+        warnings.simplefilter("ignore")
+        runs = [_CLUSTERERS[clusterer](count, seed).fit_predict(rows) for count in ([k] if k else _TRIED)]
+    return max(runs, key=lambda labels: np.nan_to_num(silhouette(rows, labels), nan=-1))
+
+
+def _scores(
+    space: np.ndarray, labels: np.ndarray, truth: pd.Series | None, outcome: Outcome | None
+) -> dict[str, float]:
+    scores: dict[str, float] = {"subtypes": len(set(labels))}
+    if truth is not None:
+        agreed = agreement(truth.dropna().to_numpy(str), labels[truth.notna()])
+        scores |= {"NMI": agreed["NMI"], "AMI": agreed["AMI"]}
+    scores["silhouette"] = silhouette(space, labels)
+    if outcome is not None:
+        known = outcome.time.notna().to_numpy()
+        scores["log_rank_p"] = log_rank(
+            outcome.time.to_numpy()[known], outcome.event.to_numpy()[known], labels[known]
+        ).p
+    return scores

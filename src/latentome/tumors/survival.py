@@ -1,0 +1,200 @@
+"""Whether groups of patients differ in survival."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from latentome.errors import InputError, require_count, some
+from latentome.io.outcomes import Outcome, find_outcome
+from latentome.io.tables import as_text, require_column
+from latentome.progress import warn
+from latentome.stats.cox import fit_cox, likelihood_ratio
+from latentome.stats.novelty import UNASSIGNED
+from latentome.stats.survival import LogRank, kaplan_meier, log_rank, median_survival
+from latentome.stats.testing import holm
+
+_EVENTS_PER_TERM = 5
+_MOST_LEVELS = 30
+
+
+@dataclass(frozen=True)
+class SurvivalAnalysis:
+    """`curves` has a Kaplan-Meier table for each group, and `groups` its patients, events and median (inf if not reached).
+
+    `pairs` has the pairwise log-rank tests with Holm's correction. `hazards` has the Cox model's terms, against the
+    group `reference`, and `gains` the likelihood-ratio tests of what the groups add.
+    """
+
+    endpoint: str
+    unit: str
+    classes: list[str]
+    curves: dict[str, pd.DataFrame]
+    groups: pd.DataFrame
+    log_rank: LogRank
+    pairs: pd.DataFrame
+    reference: str
+    hazards: pd.DataFrame
+    gains: pd.DataFrame
+
+
+def analyse_survival(
+    clinical: pd.DataFrame,
+    groups: pd.Series,
+    *,
+    covariates: Sequence[str] = (),
+    established: str | None = None,
+    endpoint: str | None = None,
+    time: str | None = None,
+    event: str | None = None,
+    max_follow_up: float | None = None,
+    n_permutations: int = 9999,
+    seed: int = 0,
+) -> SurvivalAnalysis:
+    """Compare `groups`, a label for each row of `clinical`. Patients with none, or "unassigned", are left out.
+
+    `covariates` and `established` (labels to improve on) name columns of `clinical`. The outcome is overall
+    survival under its usual names, or `endpoint` ("pfi", "dfs"), or the columns `time` and `event`.
+    """
+    require_count("n_permutations", n_permutations)
+    outcome = find_outcome(
+        clinical,
+        endpoint=endpoint or (None if time or event else "os"),
+        time=time,
+        event=event,
+        max_follow_up=max_follow_up,
+    )
+    assert outcome is not None
+    labels = None if established is None else clinical[require_column(clinical, established, "the established labels")]
+    analysis = survival_of(
+        outcome, groups.reindex(clinical.index), covariate_table(clinical, covariates), labels, n_permutations, seed
+    )
+    if analysis is None:
+        raise InputError("Survival cannot be compared: fewer than two groups have follow-up, or there is no event.")
+    return analysis
+
+
+def covariate_table(clinical: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    table = clinical[list(dict.fromkeys(require_column(clinical, name, "a covariate") for name in names))]
+    for name, column in table.items():
+        if not pd.api.types.is_numeric_dtype(column) and column.nunique() > _MOST_LEVELS:
+            words = column.dropna()[pd.to_numeric(column.dropna().astype(object), errors="coerce").isna()]
+            raise InputError(
+                f"The covariate '{name}' is text with {column.nunique()} different values ({some(words.unique(), 3)}). "
+                "Make it a number throughout, or a few categories."
+            )
+    return table
+
+
+def survival_of(
+    outcome: Outcome,
+    groups: pd.Series,
+    covariates: pd.DataFrame,
+    established: pd.Series | None,
+    n_permutations: int,
+    seed: int,
+) -> SurvivalAnalysis | None:
+    """None if there is nothing to compare."""
+    classes = class_names(groups)
+    groups = as_text(groups).where(outcome.time.notna())
+    names = [name for name in classes if (groups == name).any()]
+    known = groups.isin(names).to_numpy()
+    time, event, labels = outcome.time.to_numpy()[known], outcome.event.to_numpy()[known], groups[known].to_numpy(str)
+    if len(names) < 2 or not event.any():
+        return None
+    curves = {name: kaplan_meier(time[labels == name], event[labels == name]) for name in names}
+    summary = pd.DataFrame(
+        [
+            [
+                (labels == name).sum(),
+                int(event[labels == name].sum()),
+                *(median_survival(curve[part]) for part in ("survival", "lower", "upper")),
+            ]
+            for name, curve in curves.items()
+        ],
+        pd.Index(names, name="group"),
+        ["patients", "events", "median", "median_lower", "median_upper"],
+    )
+
+    def test(members: Sequence[str], count: int) -> LogRank:
+        rows = np.isin(labels, members)
+        return log_rank(time[rows], event[rows], labels[rows], n_permutations=count, seed=seed)
+
+    pairs = pd.DataFrame(combinations(names, 2), columns=["first", "second"])
+    # Enough permutations that a p-value can still be small after the correction.
+    pairs["p"] = [test(pair, min(n_permutations, 999 + 200 * len(pairs))).p for pair in pairs.to_numpy()]
+    pairs["adjusted_p"] = holm(pairs["p"].to_numpy())
+
+    reference = summary["patients"][summary["events"] > 0].idxmax()
+    ours = pd.DataFrame({name: labels == name for name in names if name != reference}, groups.index[known], dtype=float)
+    adjusted = _design(covariates[known])
+    bases = {some(covariates.columns, 20) if covariates.shape[1] else "nothing": adjusted}
+    if established is not None:
+        bases[some([*covariates.columns, established.name], 20)] = pd.concat(
+            [adjusted, _design(as_text(established)[known].to_frame())], axis=1
+        )
+    hazards, gains = _cox_models(time, event, ours, bases)
+    return SurvivalAnalysis(
+        outcome.endpoint,
+        outcome.unit,
+        classes,
+        curves,
+        summary,
+        test(names, n_permutations),
+        pairs,
+        reference,
+        hazards,
+        gains,
+    )
+
+
+def class_names(groups: pd.Series) -> list[str]:
+    """In the order of the categories, or else by falling size."""
+    values = (
+        groups.cat.categories.to_series()
+        if isinstance(groups.dtype, pd.CategoricalDtype)
+        else groups.value_counts().index.to_series()
+    )
+    return [name for name in as_text(values).dropna().unique() if name != UNASSIGNED]
+
+
+def _design(table: pd.DataFrame) -> pd.DataFrame:
+    """Numbers as they are, and each category against the most common one; NaN where a value is missing."""
+    columns = {}
+    for name, column in table.items():
+        if pd.api.types.is_numeric_dtype(column):
+            columns[f"{name} (per unit)"] = column.astype(float)
+            continue
+        levels = as_text(column)
+        reference, *others = levels.value_counts().index if levels.count() else [""]
+        columns |= {
+            f"{name}: {level} (vs {reference})": (levels == level).astype(float).where(levels.notna())
+            for level in sorted(others)
+        }
+    return pd.DataFrame(columns, table.index)
+
+
+def _cox_models(
+    time: np.ndarray, event: np.ndarray, ours: pd.DataFrame, bases: dict[str, pd.DataFrame]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The terms of the model on the first of `bases`, and the gain over each. Both sides of a test have the same patients."""
+    hazards, gains = pd.DataFrame(), {}
+    for place, (name, base) in enumerate(bases.items()):
+        rows = base.notna().all(axis=1).to_numpy()
+        n_events, n_terms = int(event[rows].sum()), ours.shape[1] + base.shape[1]
+        if n_events <= n_terms:
+            warn(f"No Cox model adjusted for {name} was fitted: it would have {n_terms} terms for {n_events} events.")
+            continue
+        if n_events < _EVENTS_PER_TERM * n_terms:
+            warn(
+                f"The Cox model adjusted for {name} has {n_terms} terms for only {n_events} events, so it is unreliable."
+            )
+        simpler, fuller = (
+            fit_cox(time[rows], event[rows], design[rows]) for design in (base, pd.concat([ours, base], axis=1))
+        )
+        gains[name] = (int(rows.sum()), n_events, *likelihood_ratio(fuller, simpler))
+        hazards = fuller.terms.rename_axis("term") if place == 0 else hazards
+    columns = ["patients", "events", "chi_square", "degrees_of_freedom", "p"]
+    return hazards, pd.DataFrame(list(gains.values()), pd.Index(list(gains), name="over"), columns)

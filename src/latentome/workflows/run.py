@@ -1,0 +1,98 @@
+"""One run of a command: its output folder, which appears whole or not at all, and its record."""
+
+import json
+import platform
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from latentome.errors import InputError
+from latentome.io.export import write_csv
+from latentome.io.files import checksum
+from latentome.io.folders import files_in, require_replaceable, sibling, staged
+from latentome.io.store import DESCRIPTION
+from latentome.progress import Remarks, collected_remarks, logger
+from latentome.report.page import Page
+from latentome.training.runtime import limited_threads, require_runtime
+from latentome.workflows.options import Common
+
+RECORD = "run.json"
+_LIBRARIES = ("latentome", "torch", "numpy", "scipy", "pandas", "anndata", "scikit-learn")
+
+
+@dataclass(frozen=True)
+class Run:
+    """`folder` is where to write now; it becomes the output folder when the run ends well."""
+
+    folder: Path
+    remarks: Remarks
+
+    @property
+    def model_folder(self) -> Path:
+        return self.folder / "model"
+
+    def page(self, title: str) -> Page:
+        return Page(title, self.folder)
+
+    def write(self, name: str, table: pd.DataFrame) -> None:
+        """As CSV. An index is written if it has a name."""
+        write_csv(table, self.folder / f"{name}.csv", index_label=table.index.name)
+
+
+@contextmanager
+def started(command: str, common: Common, *options: Any) -> Iterator[Run]:
+    """`options` are dataclasses. Every path in them is an input."""
+    require_runtime(common.seed, common.device, common.threads)
+    settings = {name: value for part in options for name, value in asdict(part).items()}
+    inputs = [
+        path
+        for value in settings.values()
+        for path in (value if isinstance(value, list) else [value])
+        if isinstance(path, Path)
+    ]
+    _require_safe(common, inputs)
+    start = time.perf_counter()
+    with staged(common.out) as folder, collected_remarks() as remarks, limited_threads(common.threads):
+        run = Run(folder, remarks)
+        try:
+            yield run
+            record = {
+                "command": command,
+                "finished": datetime.now().astimezone().isoformat(timespec="seconds"),
+                "seconds": round(time.perf_counter() - start, 1),
+                "versions": {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES},
+                "seed": common.seed,
+                "options": asdict(common) | settings,
+                "input_sha256": {str(path): checksum(path) for path in inputs},
+                "notes": remarks.notes,
+                "warnings": remarks.warnings,
+                "files": files_in(folder),
+            }
+            (folder / RECORD).write_text(json.dumps(record, indent=1, default=str), encoding="utf-8")
+        except BaseException:
+            if command.endswith("fit") and (run.model_folder / DESCRIPTION).exists():
+                kept = run.model_folder.rename(sibling(common.out.resolve(), "model"))
+                logger.warning("The run did not finish, but the fitted model is kept in %s.", kept)
+            raise
+
+
+def _require_safe(common: Common, inputs: list[Path]) -> None:
+    for path in inputs:
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Check the path.")
+        if path.resolve().is_relative_to(common.out.resolve()):
+            raise InputError(
+                f"The input {path} lies in the output folder, which is replaced whole. Name another folder."
+            )
+    try:
+        ours = {RECORD, *json.loads((common.out / RECORD).read_bytes())["files"]}
+    except (OSError, ValueError, KeyError, TypeError):
+        ours = set()
+    require_replaceable(common.out, ours=ours, overwrite=common.force, option="--force")
