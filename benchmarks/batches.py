@@ -9,29 +9,27 @@ purity    the share of a cell's 30 nearest neighbours that have its type; the me
 
 import sys
 import time
-from pathlib import Path
 
 import anndata
 import numpy as np
 import pandas as pd
+from common import cells
 from sklearn.neighbors import NearestNeighbors
 
-DATA = Path(__file__).parents[2] / "shared" / "data" / "cells" / "liu_covid_cite.h5ad"
 
-
-def embed(method, cells):
+def embed(method, data):
     if method == "scvi":
         import scvi
 
         scvi.settings.seed = 0
-        scvi.model.SCVI.setup_anndata(cells, batch_key="batch")
-        model = scvi.model.SCVI(cells)
+        scvi.model.SCVI.setup_anndata(data, batch_key="batch")
+        model = scvi.model.SCVI(data)
         model.train(enable_progress_bar=False)
         return model.get_latent_representation()
     import latentome as lt
 
     batch_key = {"latentome": "batch", "uncorrected": None}[method]
-    return lt.SISUA().fit(cells, batch_key=batch_key).embed(cells)
+    return lt.SISUA().fit(data, batch_key=batch_key).embed(data)
 
 
 def share_alike(embedding, values):
@@ -52,8 +50,8 @@ def scores(embedding, types, batches):
 
 
 if __name__ == "__main__":
-    stored = anndata.read_h5ad(DATA)
+    stored = cells("liu_covid_cite")
     start = time.perf_counter()
-    embedding = embed(sys.argv[1], anndata.AnnData(stored.X.astype(np.float32), stored.obs[["batch"]], stored.var))
+    embedding = embed(sys.argv[1], anndata.AnnData(stored.X, stored.obs[["batch"]], stored.var))
     result = scores(embedding, stored.obs.cell_type.to_numpy(str), stored.obs.batch.to_numpy(str))
     print(f"{sys.argv[1]}: {result}, {time.perf_counter() - start:.0f} s")

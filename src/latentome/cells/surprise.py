@@ -29,7 +29,8 @@ class Novelty:
     def fit(cls, embedding: np.ndarray, surprises: np.ndarray) -> "Novelty":
         density = Density.fit(embedding)
         scales = (
-            NoveltyScale.fit(scores, quantile=_FAMILIAR_SHARE) for scores in (density.remoteness(embedding), surprises)
+            NoveltyScale.fit(scores, quantile=_FAMILIAR_SHARE, spreads=(2.5, 5))
+            for scores in (density.remoteness(embedding), surprises)
         )
         return cls(density, *scales)
 

@@ -6,28 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from latentome.discovery.centres import class_means, k_means, nearness
-from latentome.discovery.structure import LEAST_STRUCTURE, gaps_between, islands, structure_score
+from latentome.discovery.structure import gaps_between, islands
 from latentome.stats.clusters import adjusted_rand, matched_to
 from latentome.stats.components import principal_axes
 
 _N_STARTS = 16
 _N_PANEL_STARTS = 3
 _N_NEAREST = 4
-
-
-@dataclass(frozen=True)
-class Partition:
-    """A row belongs to the class that owns the nearest of `centres`."""
-
-    centres: np.ndarray
-    owners: np.ndarray
-
-    def labels(self, rows: np.ndarray) -> np.ndarray:
-        return self.owners[nearness(rows, self.centres).argmax(axis=1)]
-
-    def logits(self, rows: np.ndarray) -> np.ndarray:
-        near = nearness(rows, self.centres)
-        return np.stack([near[:, self.owners == owner].max(axis=1) for owner in range(self.owners.max() + 1)], axis=1)
 
 
 @dataclass(frozen=True)
@@ -42,7 +27,10 @@ class Candidate:
 
 
 class Consensus:
-    """`opinions` is (rows, members, features), and `panels` marks the rows that each panel learnt from."""
+    """`opinions` is (rows, members, features), and `panels` marks the rows that each panel learnt from.
+
+    Classes are given as their centres among `rows`.
+    """
 
     def __init__(
         self, opinions: np.ndarray, panels: np.ndarray, scores: np.ndarray, anchors: np.ndarray, n_axes: int, seed: int
@@ -77,29 +65,23 @@ class Consensus:
             islands(gaps_between(self.scores, labels, n_classes, n_nearest=_N_NEAREST)),
         )
 
-    def choose(self, candidates: Sequence[Candidate], preferences: Mapping[int, float]) -> tuple[Partition, Candidate]:
-        """Separate groups with no structure left in any are the answer. Failing that, the K that holds up best.
+    def of_groups(self, groups: np.ndarray) -> np.ndarray:
+        return class_means(self.rows, groups, groups.max() + 1)
 
-        Where there are no gaps several K hold up about equally, so `preferences` are added to the stabilities.
-        """
-        if self.anchors.max() >= 0:
-            candidates = [
-                candidate for candidate in candidates if self._adds_only_new_classes(candidate)
-            ] or candidates[:1]
-        else:
-            counts = [candidate.islands.max() for candidate in candidates]
-            finest = candidates[int(np.argmax(counts))]
-            groups = finest.islands[finest.labels]
-            if max(counts) and all(
-                structure_score(self.scores[groups == group]) < LEAST_STRUCTURE for group in set(groups)
-            ):
-                return Partition(finest.centres, finest.islands), finest
+    def most_stable(
+        self, candidates: Sequence[Candidate], preferences: Mapping[int, float], groups: np.ndarray
+    ) -> tuple[np.ndarray, Candidate]:
+        """Where there are no gaps several K hold up about equally, so `preferences` are added to the stabilities."""
         best = max(candidates, key=lambda candidate: candidate.stability + preferences[len(candidate.centres)])
-        if self.anchors.max() >= 0:
-            return Partition(best.centres, np.arange(len(best.centres))), best
         return self._split_by(best, groups), best
 
-    def _split_by(self, candidate: Candidate, groups: np.ndarray) -> Partition:
+    def around_anchors(
+        self, candidates: Sequence[Candidate], preferences: Mapping[int, float]
+    ) -> tuple[np.ndarray, Candidate]:
+        allowed = [candidate for candidate in candidates if self._adds_only_new_classes(candidate)] or candidates[:1]
+        return self.most_stable(allowed, preferences, np.zeros(len(self.rows), int))
+
+    def _split_by(self, candidate: Candidate, groups: np.ndarray) -> np.ndarray:
         """A group that stands apart gets a class of its own, however small it is."""
         pairs, labels, sizes = np.unique(
             np.column_stack([candidate.labels, groups]), axis=0, return_inverse=True, return_counts=True
@@ -110,7 +92,7 @@ class Consensus:
         centres = candidate.centres
         if is_most_of_one.sum() > len(centres):
             centres = class_means(self.rows, labels.ravel(), len(pairs))[is_most_of_one]
-        return Partition(centres, np.arange(len(centres)))
+        return centres
 
     def _adds_only_new_classes(self, candidate: Candidate) -> bool:
         """A class that holds anchored rows about as densely as the anchored classes do is a piece of those."""

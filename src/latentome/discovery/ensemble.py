@@ -1,29 +1,36 @@
 """An ensemble of VQ-RIMs as one classifier."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import log_softmax, softmax
 
 from latentome.discovery.anchors import AnchoredClasses
 from latentome.discovery.centres import k_means, nearness
-from latentome.discovery.consensus import Consensus, Partition
+from latentome.discovery.consensus import Consensus
+from latentome.discovery.gaps import separate_groups, telling_apart
 from latentome.discovery.members import Members, Recipe
 from latentome.discovery.structure import LEAST_STRUCTURE, structure_score
 from latentome.errors import InputError
 from latentome.stats.calibration import fit_temperature
 from latentome.stats.clusters import cross_table
+from latentome.training.runtime import one_thread
 
 _MOST_CONSENSUS_ROWS = 4000
 _ROWS_AT_ONCE = 1024
+_GAP_EMPHASIS = 1.5
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """`structure` is the score against one Gaussian. The rest has a value for each K that was tried."""
+    """`structure` is the score against one Gaussian, and `n_separate` the number of groups with gaps between them.
+
+    The rest has a value for each K that was tried.
+    """
 
     structure: float
+    n_separate: int
     n_classes: list[int]
     stability: list[float]
     n_islands: list[int]
@@ -36,12 +43,13 @@ class Ensemble:
     members: Members
     centre: np.ndarray
     axes: np.ndarray
-    partition: Partition
+    centres: np.ndarray
     temperature: float
     anchored: AnchoredClasses | None
     evidence: Evidence
 
     @classmethod
+    @one_thread()
     def fit(
         cls,
         scores: np.ndarray,
@@ -55,9 +63,13 @@ class Ensemble:
     ) -> "Ensemble":
         """`scores` are the rows on principal `axes`. K is `n_classes`, or 1, or one of those in `preferences`."""
         anchors = np.full(len(scores), -1) if anchors is None else anchors
-        members, panels = Members.fit(scores, axes, anchors, recipe, seed)
         shuffled = np.random.default_rng(seed).permutation(len(scores))
         rows = np.union1d(shuffled[:_MOST_CONSENSUS_ROWS], shuffled[anchors[shuffled] >= 0][:_MOST_CONSENSUS_ROWS])
+        groups = separate_groups(scores[rows], np.random.default_rng(seed))
+        emphasis = (
+            _GAP_EMPHASIS * telling_apart(scores[rows], groups) if groups.any() else np.zeros((scores.shape[1], 0))
+        )
+        members, panels = Members.fit(scores, axes, anchors, emphasis, recipe, seed)
         own = (
             np.stack([np.isin(rows, panel) for panel in panels])
             if len(rows) == len(scores)
@@ -68,19 +80,26 @@ class Ensemble:
         )
         candidates = [consensus.candidate(count) for count in ([n_classes] if n_classes else preferences)]
         evidence = Evidence(
-            structure_score(scores),
+            structure_score(scores[rows]),
+            int(groups.max()) + 1,
             [len(candidate.centres) for candidate in candidates],
             [candidate.stability for candidate in candidates],
             [int(candidate.islands.max()) + 1 for candidate in candidates],
         )
-        if n_classes:
-            partition, basis = Partition(candidates[0].centres, np.arange(n_classes)), candidates[0]
-        elif evidence.structure < LEAST_STRUCTURE and max(evidence.n_islands) == 1 and anchors.max() < 0:
-            partition, basis = Partition(np.zeros((1, consensus.axes.shape[1])), np.zeros(1, int)), candidates[0]
+        if groups.max() + 1 == n_classes and anchors.max() < 0:
+            centres, basis = consensus.of_groups(groups), candidates[0]
+        elif n_classes:
+            centres, basis = candidates[0].centres, candidates[0]
+        elif anchors.max() >= 0:
+            centres, basis = consensus.around_anchors(candidates, preferences)
+        elif all(structure_score(scores[rows][groups == group]) < LEAST_STRUCTURE for group in range(groups.max() + 1)):
+            centres = consensus.of_groups(groups)
+            basis = min(candidates, key=lambda candidate: abs(len(candidate.centres) - len(centres)))
         else:
-            partition, basis = consensus.choose(candidates, preferences)
-        partition = _by_size(partition, partition.labels(consensus.rows), int(anchors.max()) + 1)
-        labels, logits = partition.labels(consensus.rows), partition.logits(consensus.rows)
+            centres, basis = consensus.most_stable(candidates, preferences, groups)
+        centres = _by_size(centres, consensus.rows, int(anchors.max()) + 1)
+        logits = nearness(consensus.rows, centres)
+        labels = logits.argmax(axis=1)
         if n_classes and logits.shape[1] < n_classes:
             raise InputError(
                 f"The data divides into only {logits.shape[1]} different groups. Ask for fewer than {n_classes}."
@@ -92,22 +111,24 @@ class Ensemble:
         refits = np.where(splits_a_class, labels, refits)
         temperature = fit_temperature(np.tile(logits, (len(refits), 1)), refits.ravel())
         anchored = AnchoredClasses.fit(scores[rows], logits / temperature, anchors[rows]) if anchors.max() > 0 else None
-        return cls(members, consensus.centre, consensus.axes, partition, temperature, anchored, evidence)
+        return cls(members, consensus.centre, consensus.axes, centres, temperature, anchored, evidence)
 
     @property
     def n_classes(self) -> int:
-        return int(self.partition.owners.max()) + 1
+        return len(self.centres)
 
+    @one_thread()
     def embed(self, scores: np.ndarray) -> np.ndarray:
         parts = (self.members.opinions(part) for part in np.array_split(scores, 1 + len(scores) // _ROWS_AT_ONCE))
         return np.vstack([(part.reshape(len(part), -1) - self.centre) @ self.axes for part in parts])
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
-        logits = self.partition.logits(self.embed(scores)) / self.temperature
+        logits = nearness(self.embed(scores), self.centres) / self.temperature
         return softmax(
             logits if self.anchored is None else self.anchored.refined(scores, log_softmax(logits, axis=1)), axis=1
         )
 
+    @one_thread()
     def votes(self, scores: np.ndarray) -> np.ndarray:
         """(members, rows): the classes that each member, by itself, would divide these rows into."""
         rng, unanchored = np.random.default_rng(0), np.full(len(scores), -1)
@@ -117,9 +138,8 @@ class Ensemble:
         ])  # fmt: skip
 
 
-def _by_size(partition: Partition, labels: np.ndarray, n_anchored: int) -> Partition:
-    """Renumbered, and without the classes that have no rows."""
-    sizes = np.bincount(labels, minlength=partition.owners.max() + 1).astype(float)
+def _by_size(centres: np.ndarray, rows: np.ndarray, n_anchored: int) -> np.ndarray:
+    """Without the classes that have no rows."""
+    sizes = np.bincount(nearness(rows, centres).argmax(axis=1), minlength=len(centres)).astype(float)
     sizes[:n_anchored] = np.inf
-    ranks, kept = np.argsort(np.argsort(-sizes, kind="stable")), sizes[partition.owners] > 0
-    return replace(partition, centres=partition.centres[kept], owners=ranks[partition.owners[kept]])
+    return centres[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]

@@ -53,9 +53,12 @@ class Members:
 
     @classmethod
     def fit(
-        cls, scores: np.ndarray, axes: np.ndarray, anchors: np.ndarray, recipe: Recipe, seed: int
+        cls, scores: np.ndarray, axes: np.ndarray, anchors: np.ndarray, emphasis: np.ndarray, recipe: Recipe, seed: int
     ) -> tuple["Members", np.ndarray]:
-        """Also returns the rows of each panel. `anchors` gives some rows a class from 0 up, and the others -1."""
+        """Also returns the rows of each panel. `anchors` gives some rows a class from 0 up, and the others -1.
+
+        `emphasis` maps scores to further inputs, in which a distance of 1 counts as much as a typical row's length.
+        """
         rng = np.random.default_rng(seed)
         order, size = rng.permutation(len(scores)), min(recipe.most_rows, int(_PANEL_SHARE * len(scores)))
         panels = np.stack(
@@ -69,6 +72,8 @@ class Members:
             )
             for rows in own_rows
         ])  # fmt: skip
+        lengths = np.sqrt(np.square(scores[own_rows] @ projections).sum(axis=-1).mean(axis=-1))
+        projections = np.concatenate([projections, lengths[:, None, None] * emphasis], axis=-1, dtype=np.float32)
         directions = unit_rows(scores[own_rows] @ projections).astype(np.float32)
         maps = np.stack([diffusion_map(rows, recipe.n_coordinates, rng) for rows in directions])
         with seeded(seed):

@@ -10,7 +10,7 @@ from latentome.stats.components import principal_axes, unit_rows
 
 # In standard deviations of the null.
 LEAST_STRUCTURE = 4.0
-LARGEST_GAP_P = 0.002
+LARGEST_GAP_P = 0.01
 _MOST_ROWS = 600
 _DIMENSIONS = (3, 8)
 _N_NULL_DRAWS = 24

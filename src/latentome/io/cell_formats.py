@@ -44,7 +44,9 @@ def _library_warnings_off() -> Iterator[None]:
         warnings.simplefilter("ignore", FutureWarning)
         warnings.simplefilter("ignore", anndata.OldFormatWarning)
         warnings.simplefilter("ignore", anndata.ImplicitModificationWarning)
-        warnings.filterwarnings("ignore", ".*(names are not unique|[Dd]uplicated|Cannot join columns)")
+        warnings.filterwarnings(
+            "ignore", ".*(names are not unique|[Dd]uplicated|Cannot join columns|was not created by muon)"
+        )
         yield
 
 

@@ -29,7 +29,8 @@ def with_clinical(obs: pd.DataFrame, paths: Sequence[Path]) -> pd.DataFrame:
         tell = note if n_joined == len(obs) else warn
         tell(f"{table.path.name}: its column '{column}' names {n_joined:,} of the {len(obs):,} samples.")
         joined = table.typed(_one_row_each(table, rows).set_axis(obs.index).drop(columns=column))
-        obs = obs.assign(**{name: joined[name] for name in joined if name not in obs or obs[name].isna().all()})
+        added = [name for name in joined if name not in obs or obs[name].isna().all()]
+        obs = pd.concat([obs.drop(columns=added, errors="ignore"), joined[added]], axis=1)
     return obs
 
 

@@ -11,7 +11,7 @@ from anndata import AnnData
 from latentome.errors import InputError, some
 from latentome.io.clinical import with_clinical
 from latentome.io.files import PathLike
-from latentome.io.gdc import read_gdc_folder
+from latentome.io.gdc import is_gdc_download, read_gdc_folder
 from latentome.io.genes import ID_COLUMN
 from latentome.io.geo import mapped_symbols, series_characteristics
 from latentome.io.matrices import annotated, read_matrix
@@ -59,16 +59,17 @@ def read_cohort(
     if len(parts) > 1 and (twice := var.index[var.index.duplicated()]).size > parts[MIRNA].n_vars / 2:
         raise InputError(f"{mirna} has the same features as {mrna} ({some(twice, 3)}). Give the miRNA table as miRNA.")
     distinct = ~var.index.duplicated(keep="last")
-    values = np.hstack([part.X for part in parts.values()])
+    values = np.hstack([part.X for part in parts.values()]) if len(parts) > 1 else parts[MRNA].X
     selected = _selected(obs, keep or {})
-    cohort = AnnData(values[np.ix_(selected, distinct)], obs[selected].copy(), var[distinct].fillna(""))
+    values = values if selected.all() and distinct.all() else values[np.ix_(selected, distinct)]
+    cohort = AnnData(values, obs[selected].copy(), var[distinct].fillna(""))
     counts = cohort.var[MODALITY].value_counts()
     note(f"Read {cohort.n_obs:,} samples with {counts.get(MRNA, 0):,} genes and {counts.get(MIRNA, 0):,} miRNAs.")
     return cohort
 
 
 def _read_modality(path: Path, modality: str, sheet: Path | None, genes_in: str | None, all_samples: bool) -> AnnData:
-    if path.is_dir():
+    if is_gdc_download(path):
         matrix = read_gdc_folder(path, sheet, mirna=modality == MIRNA)
         obs = matrix.obs
     else:
@@ -90,7 +91,7 @@ def _read_modality(path: Path, modality: str, sheet: Path | None, genes_in: str 
         raise InputError(f"{path} holds no tumour samples. To keep normal tissue, set --all-samples.")
     if (repeated := obs.index[kept][obs.index[kept].duplicated()]).size:
         raise InputError(f"{path} has more than one sample named {some(repeated)}. Rename or remove the repeats.")
-    selected = annotated(matrix.X[kept], obs.index[kept], matrix.var_names)
+    selected = annotated(matrix.X if kept.all() else matrix.X[kept], obs.index[kept], matrix.var_names)
     selected.obs, selected.var = obs[kept], matrix.var
     return selected
 

@@ -40,17 +40,14 @@ def reading(path: Path, expected: str) -> Iterator[None]:
 
 
 def read_text(path: Path) -> str:
-    chunks: list[bytes] = []
-    size = 0
+    content = bytearray()
     with xopen(path, "rb", threads=0) as file:
         while chunk := file.read(2**26):
-            size += len(chunk)
-            require_within(path, size, MAX_TEXT_BYTES, "bytes of text")
-            chunks.append(chunk)
-    text = charset_normalizer.from_bytes(
-        b"".join(chunks), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
-    ).best()
-    return str(text or "")
+            require_within(path, len(content) + len(chunk), MAX_TEXT_BYTES, "bytes of text")
+            content += chunk
+    return str(
+        charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or ""
+    )
 
 
 def require_within(path: Path, size: int, limit: int, unit: str) -> None:

@@ -29,6 +29,11 @@ _SAMPLE_COLUMNS = ("Sample ID", "barcode(s)", "cases.0.samples.0.submitter_id", 
 _TISSUE_COLUMNS = ("Sample Type", "Tissue Type", "cases.0.samples.0.sample_type")
 
 
+def is_gdc_download(path: Path) -> bool:
+    """A folder, or one sample's file from it."""
+    return path.is_dir() or any(re.fullmatch(name + r"(\.gz)?", path.name) for name, _ in _KINDS.values())
+
+
 def read_gdc_folder(folder: Path, sheet: Path | None, *, mirna: bool) -> AnnData:
     kind, files = _expression_files(folder, mirna)
     tables = [_read_file(path, _KINDS[kind][1]) for path in track(files, "Reading files")]
@@ -48,7 +53,7 @@ def read_gdc_folder(folder: Path, sheet: Path | None, *, mirna: bool) -> AnnData
 
 
 def _expression_files(folder: Path, mirna: bool) -> tuple[str, list[Path]]:
-    paths = sorted(path for path in folder.rglob("*") if not path.name.startswith("._") and path.is_file())
+    paths = sorted(path for path in (folder, *folder.rglob("*")) if not path.name.startswith("._") and path.is_file())
     # A folder of miRNA files alone is taken wherever it is given.
     for kind in [kind for kind in _KINDS if "miRNA" in kind or not mirna]:
         if files := [path for path in paths if re.fullmatch(_KINDS[kind][0] + r"(\.gz)?", path.name)]:
@@ -63,7 +68,8 @@ def _read_file(path: Path, column: str | None) -> pd.DataFrame:
     with reading(path, "a GDC expression file"):
         text = io.StringIO(read_text(path))
         table = pd.read_csv(text, sep="\t", comment="#", header=0 if column else None, index_col=0)
-        table = table[~table.index.str.fullmatch(SUMMARY_ROW)]
+        # The Y copies of pseudoautosomal genes are always zero, and share their names with the X copies.
+        table = table[~table.index.str.fullmatch(SUMMARY_ROW) & ~table.index.str.endswith("_PAR_Y")]
         return pd.DataFrame(
             {"value": table[column or 1].astype(np.float32), "name": table.get("gene_name", table.index)}
         )

@@ -5,6 +5,7 @@ import io
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -20,6 +21,7 @@ from latentome.progress import note
 _SEPARATORS = ("\t", ";", ",", " ")
 _COMMENTS = ("#", "!", "^", "```", '"#', '"!')
 _ROWS_SAMPLED = 60
+_CHARACTERS_AT_ONCE = 2**25
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,20 @@ class Layout:
 
     def body(self, first_row: int, **options: Any) -> pd.DataFrame:
         """All rows from `first_row` of the head on, in columns numbered from 0."""
+        return pd.concat(self.parts(first_row, **options), ignore_index=True)
+
+    def parts(self, first_row: int, **options: Any) -> Iterator[pd.DataFrame]:
+        """`body`, some rows at a time, since parsing takes several times the memory of the text."""
         if first_row >= len(self.head):
             raise InputError(f"{self.path} has a header but no rows below it. Export it again.")
-        rows = io.BytesIO(self.text[self.starts[first_row] :].encode())
-        n_fields = max(self.width, *map(len, self.head))
+        start, columns = self.starts[first_row], range(max(self.width, *map(len, self.head)))
         options |= {"sep": self.separator, "skipinitialspace": True, "keep_default_na": False, "low_memory": False}
-        return pd.read_csv(rows, header=None, names=range(n_fields), **options).iloc[:, : self.width]
+        while start < len(self.text):
+            end = self.text.find("\n", start + _CHARACTERS_AT_ONCE) + 1 or len(self.text)
+            yield pd.read_csv(io.BytesIO(self.text[start:end].encode()), header=None, names=columns, **options).iloc[
+                :, : self.width
+            ]
+            start = end
 
 
 def tidy(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,8 +53,11 @@ def read_matrix(path: Path, *, genes_in: str | None = None, fewer_genes: bool | 
     empty, nameless = values.isna().all(axis=1).to_numpy(), values.index == ""
     if (nameless & ~empty).any():
         warn(f"{path.name}: left out {(nameless & ~empty).sum():,} rows that have no name.")
+    if (empty & ~nameless).any():
+        note(f"{path.name}: left out rows that have no values ({some(values.index[empty & ~nameless])}).")
     rows = ~(is_summary[0] | nameless | empty)
-    labels, values = labels[rows], values.loc[rows, ~is_summary[1]]
+    if not rows.all() or is_summary[1].any():
+        labels, values = labels[rows], values.loc[rows, ~is_summary[1]]
     if values.empty:
         raise InputError(f"{path} holds no expression values. Give a table of numbers with gene and sample names.")
 
@@ -79,21 +83,32 @@ def _labels_and_values(layout: Layout) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The columns that describe each row, as text, and the columns of numbers."""
     require_within(layout.path, layout.text.count("\n") * layout.width, MAX_DENSE_VALUES, "values")
     names, first_row, is_label = _gct_frame(layout) or _plain_frame(layout)
-    body = layout.body(first_row, dtype=dict.fromkeys(np.flatnonzero(is_label), str), na_values=_MISSING_AS_WRITTEN)
-    labels = body.loc[:, is_label].fillna("").map(tidy).set_axis(pd.Index(names)[is_label], axis=1)
+    named = pd.Index(names, dtype=object)
+    label_parts, number_parts = [], []
+    for part in layout.parts(
+        first_row, dtype=dict.fromkeys(np.flatnonzero(is_label), str), na_values=_MISSING_AS_WRITTEN
+    ):
+        label_parts.append(part.loc[:, is_label])
+        is_plain = layout.separator != ";" and all(dtype.kind in "iuf" for dtype in part.dtypes[~is_label])
+        number_parts.append(_single_precision(part.loc[:, ~is_label].to_numpy(float), layout) if is_plain else None)
+    labels = pd.concat(label_parts, ignore_index=True).fillna("").map(tidy).set_axis(named[is_label], axis=1)
     labels = labels.loc[:, ~labels.columns.duplicated()]
-    values = body.loc[:, ~is_label]
     # Any doubt about the decimal mark has to be settled on the text of the whole table.
-    if layout.separator == ";" or any(dtype.kind not in "iuf" for dtype in values.dtypes):
-        numbers = _checked_numbers(layout.body(first_row, dtype=str).loc[:, ~is_label], labels, names, layout)
-    else:
-        numbers = values.to_numpy(float)
-    if (np.abs(numbers) > np.finfo(np.float32).max).any():
-        raise InputError(f"{layout.path} holds infinite values, as the log of zero gives. Use log(x + 1), or NA.")
-    values = pd.DataFrame(numbers.astype(np.float32), columns=pd.Index(names, dtype=object)[~is_label])
+    if any(part is None for part in number_parts):
+        text = layout.body(first_row, dtype=str).loc[:, ~is_label]
+        number_parts = [_single_precision(_checked_numbers(text, labels, names, layout), layout)]
+    values = pd.DataFrame(np.vstack(number_parts), columns=named[~is_label], copy=False)
+    if "" not in values.columns:
+        return labels, values
     if values.loc[:, values.columns == ""].notna().any(axis=None):
         raise InputError(f"{layout.path} has a column of values with no name in the header. Name it or remove it.")
     return labels, values.loc[:, values.columns != ""]
+
+
+def _single_precision(numbers: np.ndarray, layout: Layout) -> Any:
+    if (np.abs(numbers) > np.finfo(np.float32).max).any():
+        raise InputError(f"{layout.path} holds infinite values, as the log of zero gives. Use log(x + 1), or NA.")
+    return numbers.astype(np.float32)
 
 
 def _gct_frame(layout: Layout) -> tuple[list[str], int, np.ndarray] | None:

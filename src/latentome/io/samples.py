@@ -1,6 +1,5 @@
 """Patients' names: TCGA barcodes, and joining the files of one cohort."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -57,10 +56,18 @@ def match_samples(samples: Sequence[str], others: Sequence[str]) -> list[list[in
         key = sample_key(sample)
         places = [place for place in by_patient.get(_patient(key), []) if others[place] not in own_names]
         places = [place for place in places if _same_tissue(key, keys[place])]
-        shared = [len(os.path.commonprefix([key, keys[place]])) for place in places]
+        # The longest match and then, among a patient's tumours, the primary one.
+        shared = [(_shared_start(key, keys[place]), -(_sample_type(keys[place]) or 0)) for place in places]
         return [place for place, length in zip(places, shared, strict=True) if length == max(shared)]
 
     return [exact.get(sample) or closest(sample) for sample in samples]
+
+
+def _shared_start(first: str, second: str) -> int:
+    return next(
+        (place for place, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1]),
+        min(len(first), len(second)),
+    )
 
 
 def _patient(key: str) -> str:

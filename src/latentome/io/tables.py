@@ -1,6 +1,7 @@
 """Tables of facts about samples or cells: clinical data, labels, sample sheets."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,9 @@ from latentome.errors import InputError, some
 from latentome.io.files import reading
 from latentome.io.layout import find_layout, tidy
 from latentome.io.numbers import MISSING, to_numbers
+from latentome.progress import note
+
+_MOST_CLASSES = 200
 
 
 @dataclass(frozen=True)
@@ -25,13 +29,15 @@ class Table:
     def typed(self, text: pd.DataFrame) -> pd.DataFrame:
         """`text`, a part of this table, with its columns of numbers as floats."""
         numbers = to_numbers(text.to_numpy(object), source=self.path, separator=self.separator)
-        typed = text.copy()
+        typed = {name: text[name] for name in text}
         for place, name in enumerate(text.columns):
             written = text[name].notna().to_numpy()
             is_code = text[name].dropna().astype(str).str.fullmatch(r"0\d+").any()
             if not is_code and not np.isnan(numbers[written, place]).any():
                 typed[name] = numbers[:, place]
-        return typed
+            else:
+                typed[name] = _one_spelling(text[name], self.path)
+        return pd.DataFrame(typed, text.index)
 
 
 def read_table(path: Path) -> Table:
@@ -72,6 +78,23 @@ def as_text(values: pd.Series) -> pd.Series:
     )
     names = [str(value).strip() or np.nan for value in whole]
     return pd.Series(np.array([*names, np.nan], dtype=object)[codes], values.index, dtype=object, name=values.name)
+
+
+def _one_spelling(values: pd.Series, source: Path) -> pd.Series:
+    """'Basal', 'basal' and 'Basal.' are one class, under the commonest spelling. A column of ids is left alone."""
+    spellings = values.value_counts().index.to_series()
+    keys = spellings.map(
+        lambda text: " ".join(unicodedata.normalize("NFKC", text).casefold().removesuffix(".").split())
+    )
+    if keys.is_unique or keys.nunique() > _MOST_CLASSES:
+        return values
+    usual = spellings.groupby(keys).transform("first")
+    note(
+        f"{source.name}, column '{values.name}': "
+        + some(f"'{rare}' was read as '{usual[rare]}'" for rare in spellings[spellings != usual])
+        + "."
+    )
+    return values.map(usual)
 
 
 def _value_or_nan(cell: str) -> str | float:

@@ -68,7 +68,11 @@ def protein_gates(model: SISUA, cells: AnnData, proteins: list[str] | None = Non
     # A fixed layout: fitting one to so many axes takes longer than drawing them.
     height = figure.get_figheight()
     figure.set_layout_engine("none")
-    figure.subplots_adjust(0.02, 0.5 / height, 0.98, 1 - 0.25 / height, wspace=0.12, hspace=0.75)
+    grid[0].get_gridspec().update(
+        left=0.02, bottom=0.5 / height, right=0.98, top=1 - 0.25 / height, wspace=0.12, hspace=0.75
+    )
+    for axes in grid:
+        axes.set_position(axes.get_subplotspec().get_position(figure))
     for name, axes in zip(names, grid, strict=True):
         levels, place = np.log1p(counts[name].dropna().to_numpy()), model.proteins.index(name)
         # Small counts are whole numbers, far apart on this scale, so bins end halfway between them.

@@ -19,14 +19,13 @@ class NoveltyScale:
     limit: float
 
     @classmethod
-    def fit(cls, scores: np.ndarray, *, quantile: float) -> "NoveltyScale":
-        """The limit is where `quantile` falls, unless the bulk of the scores puts it lower.
+    def fit(cls, scores: np.ndarray, *, quantile: float, spreads: tuple[float, float]) -> "NoveltyScale":
+        """The limit is at `quantile`, but within `spreads` times the distance from the median to the 90th percentile.
 
         A few doublets or mislabelled samples among the training rows would otherwise let their like through.
         """
         typical, high, limit = np.quantile(scores, [0.5, 0.9, quantile])
-        spread = max(high - typical, 1e-6)
-        return cls(float(typical), float(np.clip(limit, typical + 2.5 * spread, typical + 5 * spread)))
+        return cls(float(typical), float(np.clip(limit, *(typical + max(high - typical, 1e-6) * np.array(spreads)))))
 
     def novelty(self, scores: np.ndarray) -> np.ndarray:
         return (scores - self.typical) / (self.limit - self.typical)

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 import torch
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 from torch import nn
 
 from latentome.errors import InputError, require_between, require_count
@@ -48,11 +49,27 @@ def limited_threads(n_threads: int | None) -> Iterator[None]:
     before = torch.get_num_threads()
     during = n_threads or min(before, MOST_USEFUL_THREADS)
     try:
-        with threadpool_limits(during):
+        with _thread_pools().limit(limits=during):
             torch.set_num_threads(during)
             yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For many small matrices, which threads do not speed up, and slow down several times over on a busy machine."""
+    with limited_threads(1):
+        yield
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes longer than a small prediction. The imports load the libraries that have one."""
+    import scipy.linalg  # noqa: F401
+    import sklearn.cluster  # noqa: F401
+
+    return ThreadpoolController()
 
 
 def weights_of(network: nn.Module) -> dict[str, np.ndarray]:

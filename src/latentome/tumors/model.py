@@ -29,6 +29,7 @@ from latentome.tumors.separation import describe_separation
 
 _MOST_SUBTYPES = 10
 _PATIENTS_PER_SUBTYPE = 10
+_MOST_FOR_ONE_THREAD = 2000
 # Published schemes have three to six subtypes, so among partitions that are about as stable, those near four win.
 _USUAL_SUBTYPES = 4
 _PULL_TO_USUAL = 0.8
@@ -117,7 +118,7 @@ class VQRIM:
             raise InputError("Pre-training needs the preset 'paper', and anchors need the preset 'default'.")
         batch_column = None if batch_key is None else require_column(cohort.obs, batch_key, "the batches")
         anchors, anchor_names = self._anchors(cohort.obs, anchors_key)
-        with limited_threads(self.n_threads):
+        with limited_threads(self.n_threads if self.preset == "paper" else self._threads_for(cohort)):
             preparation = Preparation.fit(
                 cohort, batch_key=batch_column, n_genes=n_genes, keep_sex_genes=keep_sex_genes
             )
@@ -216,7 +217,8 @@ class VQRIM:
     def evidence(self) -> pd.DataFrame:
         """For each K tried: its `stability` under refits, and its number of `separate_groups`.
 
-        `attrs["structure"]` is the cohort's distance from one Gaussian, in standard deviations.
+        `attrs["structure"]` is the cohort's distance from one Gaussian, in standard deviations, and
+        `attrs["separate_groups"]` the number of groups that a search for gaps found.
         """
         if self.fitted.ensemble is None:
             raise InputError("The preset 'paper' tries no other K and has no test for structure. Use the default.")
@@ -224,14 +226,17 @@ class VQRIM:
         table = pd.DataFrame(
             {"stability": found.stability, "separate_groups": found.n_islands}, pd.Index(found.n_classes, name="K")
         )
-        table.attrs["structure"] = found.structure
+        table.attrs.update(structure=found.structure, separate_groups=found.n_separate)
         return table
 
     def prepare(self, cohort: AnnData) -> Prepared:
         """The standardised features that the model reads, and their principal components."""
         values_of(cohort)
-        with limited_threads(self.n_threads):
+        with limited_threads(self._threads_for(cohort)):
             return self.fitted.preparation.apply(cohort)
+
+    def _threads_for(self, cohort: AnnData) -> int | None:
+        return self.n_threads if cohort.n_obs > _MOST_FOR_ONE_THREAD else 1
 
     def _probabilities(self, prepared: Prepared, patients: pd.Index) -> pd.DataFrame:
         fitted = self.fitted

@@ -13,17 +13,15 @@ from latentome.io.genes import Genes, match_to_model
 from latentome.io.tables import as_text, first_column
 from latentome.progress import note, warn
 from latentome.stats.components import principal_axes
-from latentome.stats.novelty import NoveltyScale
 from latentome.tumors.modality import Modality
 from latentome.tumors.sex_genes import is_sex_gene
+from latentome.tumors.strangeness import Strangeness, explained_as_if_new
 
 LEAST_PATIENTS = 20
 _N_AXES = 150
 _AXES_THAT_EXPLAIN = 25
 _GENES_PER_MIRNA = 10
 _LEAST_SHARE_OF_GENES = 0.3
-_N_FOLDS = 10
-_FAMILIAR_SHARE = 0.995
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class Preparation:
     axes: np.ndarray
     variances: np.ndarray
     noise: float
-    novelty: NoveltyScale
+    strangeness: Strangeness
 
     @classmethod
     def fit(cls, cohort: AnnData, *, batch_key: str | None, n_genes: int, keep_sex_genes: bool) -> "Preparation":
@@ -91,30 +89,30 @@ class Preparation:
             n_explaining = min(_AXES_THAT_EXPLAIN, len(features) // 4, features.shape[1] // 4, len(singular))
             noise = max(1e-6, float(features.var(axis=0).sum() - variances[:n_explaining].sum()) / features.shape[1])
             features = _filled(standard, axes[:, :n_explaining], variances[:n_explaining], noise)
-        novelty = NoveltyScale.fit(
-            _held_out_strangeness(standard, features @ axes, axes, n_explaining), quantile=_FAMILIAR_SHARE
-        )
+        strangeness = Strangeness.fit(standard, explained_as_if_new(features, axes, n_explaining))
         columns = np.arange(len(centre))
-        return cls(modalities, columns, batch_key, batch_names, centre, axes, variances[:n_explaining], noise, novelty)
+        return cls(
+            modalities, columns, batch_key, batch_names, centre, axes, variances[:n_explaining], noise, strangeness
+        )
 
     def apply(self, cohort: AnnData) -> Prepared:
         standard, is_off_scale = self._centred(cohort)
         explaining = self.axes[:, : len(self.variances)]
         features = _filled(standard, explaining, self.variances, self.noise)
-        novelty = self.novelty.novelty(_strangeness(standard, features @ explaining @ explaining.T))
+        novelty = self.strangeness.novelty(standard, features @ explaining @ explaining.T)
         n_first = len(self.modalities[0].genes)
         novelty[np.isnan(standard[:, self.columns[:n_first]]).mean(axis=1) > 1 - _LEAST_SHARE_OF_GENES] = np.inf
-        is_foreign = is_off_scale & (novelty > 1)
-        if is_foreign.mean() > 0.5:
+        n_unfamiliar = (novelty > 1).sum()
+        if (is_foreign := is_off_scale & (novelty > 1)).mean() > 0.5:
             raise InputError(
                 f"The values of {some(cohort.obs_names[is_foreign], 3)} are on another scale or platform than the "
                 "model's training data, and cannot be converted one sample at a time. For a whole cohort of the same "
                 "kind of tumour, use --adapt (in Python, model.adapt)."
             )
-        if np.mean(novelty > 1) > 0.5:
+        if n_unfamiliar > len(novelty) / 5:
             warn(
-                f"{(novelty > 1).sum():,} of the {len(novelty):,} samples are unlike the training data, and are left "
-                "unassigned. If they are the same kind of tumour on another platform, use --adapt."
+                f"{n_unfamiliar:,} of the {len(novelty):,} samples are unlike the training data and are left unassigned; so many "
+                "put the other calls in doubt too. If this is the same kind of tumour on another platform, use --adapt."
             )
         return Prepared(features, np.isnan(standard).mean(axis=0) < 0.5, features.astype(float) @ self.axes, novelty)
 
@@ -135,7 +133,7 @@ class Preparation:
         plain = replace(self, modalities=modalities, columns=np.concatenate(columns), batch_key=None, batch_names=[])
         standard, explaining = plain._centred(cohort)[0], self.axes[:, : len(self.variances)]
         explained = _filled(standard, explaining, self.variances, self.noise) @ explaining @ explaining.T
-        return replace(plain, novelty=NoveltyScale.fit(_strangeness(standard, explained), quantile=_FAMILIAR_SHARE))
+        return replace(plain, strangeness=Strangeness.fit(standard, explained))
 
     def _centred(self, cohort: AnnData) -> tuple[np.ndarray, np.ndarray]:
         batches = np.full(cohort.n_obs, -1)
@@ -205,28 +203,3 @@ def _filled(standard: np.ndarray, axes: np.ndarray, variances: np.ndarray, noise
         precision = np.diag(1 + noise / variances) - axes[missing].T.astype(float) @ axes[missing]
         filled[np.ix_(rows, missing)] = np.linalg.solve(precision, (filled[rows] @ axes).T).T @ axes[missing].T
     return filled
-
-
-def _strangeness(standard: np.ndarray, explained: np.ndarray) -> np.ndarray:
-    """How much of a row the training cohort's patterns leave unexplained, in part relative to how much they explain."""
-    n_measured = (~np.isnan(standard)).sum(axis=1).clip(1)
-    left, whole = (
-        np.log(np.nansum(np.square(part), axis=1) / n_measured + 1e-9) for part in (standard - explained, standard)
-    )
-    return left - 0.7 * whole
-
-
-def _held_out_strangeness(standard: np.ndarray, scores: np.ndarray, axes: np.ndarray, n_explaining: int) -> np.ndarray:
-    """A patient is better explained by axes that were fitted with it than a new one will be."""
-    features = np.where(np.isnan(standard), scores[:, :n_explaining] @ axes[:, :n_explaining].T, standard)
-    if len(features) > 10 * _N_AXES:
-        return _strangeness(standard, scores[:, :n_explaining] @ axes[:, :n_explaining].T)
-    gram, explained = features @ features.T, np.empty_like(features)
-    for fold in range(_N_FOLDS):
-        is_new = np.arange(len(features)) % _N_FOLDS == fold
-        # One step of subspace iteration on the other patients, from the components of all.
-        known = gram[np.ix_(~is_new, ~is_new)] @ scores[~is_new, : 2 * n_explaining]
-        basis = np.linalg.qr(features[~is_new].T @ known)[0]
-        own_axes = basis @ principal_axes(features[~is_new] @ basis, n_explaining)[0]
-        explained[is_new] = features[is_new] @ own_axes @ own_axes.T
-    return _strangeness(standard, explained)

@@ -1,0 +1,197 @@
+"""What the subtypes of tumours are worth, beyond agreement with established labels."""
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData
+from common import COHORTS, cohort, run
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score, f1_score
+
+import latentome as lt
+from latentome.stats.calibration import calibration_error
+from latentome.stats.clusters import cross_table
+
+
+def twin(real, rng):
+    """One Gaussian with the mean and covariance of a real cohort."""
+    centred = real.X - real.X.mean(axis=0)
+    mixing = rng.standard_normal((real.n_obs, real.n_obs), np.float32) / real.n_obs**0.5
+    return AnnData(real.X.mean(axis=0) + mixing @ centred, var=real.var)
+
+
+def verdict(data, seed):
+    subtypes = lt.VQRIM(seed=seed).fit(data).subtypes
+    return "one subtype" if len(subtypes) == 1 else "continuum" if subtypes.attrs["continuum"] else "subtypes"
+
+
+def nulls():
+    """Cohorts with no subtypes, 20 draws of each kind."""
+    real = [cohort(f"TCGA_{name}") for name in ("BRCA", "GBM", "BLCA", "STAD")]
+
+    def with_outliers(data, rng):
+        data.X[:4] += 4 * data.X.std(axis=0) * rng.standard_normal((4, data.n_vars), np.float32)
+        data.X[4:7] += 3 * data.X.std(axis=0) * rng.standard_normal(data.n_vars, np.float32)
+
+    def skewed(data, rng):
+        data.X += (rng.lognormal(0, 0.7, (data.n_obs, 3)) @ rng.normal(0, 0.5, (3, data.n_vars))) * data.X.std(axis=0)
+
+    def gradient(data, rng):
+        data.X += np.outer(rng.uniform(-2, 2, data.n_obs), rng.normal(0, 1, data.n_vars)) * data.X.std(axis=0)
+
+    for name, change in {
+        "Gaussian": None,
+        "with outliers": with_outliers,
+        "skewed": skewed,
+        "gradient": gradient,
+    }.items():
+        verdicts = []
+        for seed in range(20):
+            data = twin(real[seed % 4], rng := np.random.default_rng(seed))
+            if change:
+                change(data, rng)
+            verdicts.append(verdict(data, seed))
+        print(name, pd.Series(verdicts).value_counts().to_dict(), flush=True)
+
+
+def planted():
+    """2 to 8 subtypes, the smallest 5%, planted in Gaussians with a real cohort's covariance."""
+    for name in ("TCGA_BRCA", "TCGA_BLCA"):
+        real, results = cohort(name), []
+        for k in range(2, 9):
+            data = twin(real, rng := np.random.default_rng(k))
+            shares = np.append(np.full(k - 1, 0.95 / (k - 1)), 0.05)
+            truth = np.searchsorted(shares.cumsum(), (np.arange(data.n_obs) + 0.5) / data.n_obs)
+            signatures = (rng.random((k, data.n_vars)) < 0.05) * rng.choice([-1.5, 1.5], (k, data.n_vars))
+            data.X += signatures[truth] * data.X.std(axis=0)
+            found = lt.VQRIM().fit(data).predict_labels(data).label
+            results.append(f"{k}: K {found.nunique()}, ARI {adjusted_rand_score(truth, found):.2f}")
+        print(name, "; ".join(results), flush=True)
+
+
+def confidence():
+    """Stated confidence against the share of five refits, on 80% of the patients, that make the same call."""
+    stated, survived = [], []
+    for name in COHORTS:
+        data = cohort(name)
+        model = lt.VQRIM().fit(data)
+        calls, subtypes = model.predict_labels(data), model.subtypes
+        labels = calls.label.cat.codes.to_numpy(int)
+        for seed in range(1, 6):
+            part = data[np.random.default_rng(seed).random(data.n_obs) < 0.8].copy()
+            again = (
+                lt.VQRIM(n_subtypes=len(subtypes), seed=seed)
+                .fit(part)
+                .predict_labels(data)
+                .label.cat.codes.to_numpy(int)
+            )
+            stated.append(calls.confidence.to_numpy())
+            survived.append(cross_table(again, labels).argmax(axis=1)[again] == labels)
+        print(
+            name,
+            f"K {len(subtypes)}, structure {model.evidence.attrs['structure']:.0f}, unassigned {1 - calls.familiar.mean():.1%},",
+            "separate:",
+            list(subtypes.index[subtypes.separate]),
+            flush=True,
+        )
+    stated, survived = np.concatenate(stated), np.concatenate(survived)
+    print(pd.Series(survived).groupby(pd.cut(stated, [0, 0.7, 0.9, 0.99, 1.01])).agg(["mean", "size"]).round(3))
+    print(f"calibration error {calibration_error(stated, survived):.3f}")
+
+
+def outcome(model, data):
+    try:
+        return f"{1 - model.predict_labels(data).familiar.mean():.0%} unassigned"
+    except lt.InputError:
+        return "refused"
+
+
+def scales():
+    """The same tumours on two scales, and tumours of another kind."""
+    from common import DATA
+
+    logged, counts = cohort("TCGA_GBM"), cohort("TCGA_GBM_counts", gene_map=DATA / "tumors/TCGA_GBM_counts/genes.tsv")
+    logged = logged[counts.obs_names].copy()
+    for k in (None, 4):
+        model = lt.VQRIM(n_subtypes=k).fit(logged)
+        first, second = (
+            model.predict_labels(logged).label,
+            lt.VQRIM(n_subtypes=k).fit(counts).predict_labels(counts).label,
+        )
+        same = pd.crosstab(first, second).max(axis=1).sum() / len(first)
+        print(
+            f"GBM, K {k}: {first.nunique()} and {second.nunique()} subtypes, ARI {adjusted_rand_score(first, second):.2f}, {same:.0%} alike"
+        )
+    print("counts into the log model:", outcome(model, counts), end="; ")
+    print(f"adapted, {(model.adapt(counts).predict_labels(counts).label == first).mean():.0%} get the same call")
+    for own, other in (
+        ("BRCA", "GBM"),
+        ("GBM", "BRCA"),
+        ("BLCA", "STAD"),
+        ("STAD", "BLCA"),
+        ("LGG", "KIRC"),
+        ("KIRC", "LUAD"),
+        ("LUAD", "LUSC"),
+        ("BLCA", "LGG"),
+    ):
+        data = cohort(f"TCGA_{own}")
+        is_new = np.arange(data.n_obs) % 4 == 0
+        model = lt.VQRIM().fit(data[~is_new].copy())
+        print(
+            f"{own} model: new {own} {outcome(model, data[is_new].copy())}; {other} {outcome(model, cohort(f'TCGA_{other}'))}",
+            flush=True,
+        )
+
+
+def platform():
+    """The TCGA_BRCA model on two-colour arrays."""
+    tcga, arrays = cohort("TCGA_BRCA"), cohort("BREAST_GSE1992")
+    model = lt.VQRIM().fit(tcga)
+    print(pd.crosstab(model.predict_labels(tcga).label, tcga.obs.subtype), "\nnot adapted:", outcome(model, arrays))
+    positive = arrays[arrays.obs.subtype.str.contains(r"\+|pos", case=False, na=False)].copy()
+    for data in (arrays, positive):
+        adapted = model.adapt(data)
+        print(pd.crosstab(adapted.predict_labels(data).label, data.obs.subtype), outcome(adapted, data))
+
+
+def anchors():
+    """PAM50 as anchors on TCGA_BRCA, scored on the other patients; five draws."""
+    data = cohort("TCGA_BRCA")
+    truth, rows = data.obs.subtype, []
+    variable = data.X[:, np.argsort(-data.X.var(axis=0))[:2000]]
+    standard = (variable - variable.mean(axis=0)) / variable.std(axis=0)
+    for seed in range(5):
+        rank = truth.sample(frac=1, random_state=seed).groupby(truth).cumcount().reindex(truth.index)
+        given = (truth == "Basal") & (rank % 2 == 0)
+        data.obs["anchor"] = truth.where(given)
+        found = lt.VQRIM(seed=seed).fit(data, anchors_key="anchor").predict_labels(data).label
+        luminal = found[truth.isin(["LumA", "LumB"])].value_counts(normalize=True)
+        row = {
+            "Basal F1": f1_score(truth[~given] == "Basal", found[~given] == "Basal"),
+            "luminal subtypes": (luminal > 0.1).sum(),
+        }
+        given = (rank % 5 == 0).to_numpy()
+        rest, data.obs["anchor"] = ~given & truth.notna(), truth.where(given)
+        found = lt.VQRIM(seed=seed).fit(data, anchors_key="anchor").predict_labels(data).label.astype(str)
+        row["20%: ours"] = f1_score(truth[rest], found[rest], labels=truth.dropna().unique(), average="macro")
+        for name, weights in (("logistic", None), ("balanced logistic", "balanced")):
+            baseline = LogisticRegression(max_iter=2000, class_weight=weights).fit(standard[given], truth[given])
+            row[name] = f1_score(truth[rest], baseline.predict(standard[rest]), average="macro")
+        rows.append(row)
+    print(pd.DataFrame(rows).agg(["mean", "min", "max"]).round(3))
+
+
+def pretraining():
+    """The paper's network for 30 epochs a stage, with K given, alone and after pre-training on three other cohorts."""
+    cohorts = {name: cohort(f"TCGA_{name}") for name in ("LGG", "KIRC", "LUAD", "LUSC")}
+    for name, data in cohorts.items():
+        known, scores = data.obs.subtype.notna(), []
+        for others in ([], [other for other in cohorts.values() if other is not data]):
+            model = lt.VQRIM(preset="paper", n_subtypes=data.obs.subtype.nunique(), max_epochs=30).fit(
+                data, pretrain=others
+            )
+            scores.append(adjusted_mutual_info_score(data.obs.subtype[known], model.predict_labels(data).label[known]))
+        print(f"{name}: AMI {scores[0]:.2f} alone, {scores[1]:.2f} pre-trained", flush=True)
+
+
+if __name__ == "__main__":
+    run(__doc__, nulls, planted, confidence, scales, platform, anchors, pretraining)
