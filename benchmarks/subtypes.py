@@ -88,7 +88,8 @@ def confidence():
             survived.append(cross_table(again, labels).argmax(axis=1)[again] == labels)
         print(
             name,
-            f"K {len(subtypes)}, structure {model.evidence.attrs['structure']:.0f}, unassigned {1 - calls.familiar.mean():.1%},",
+            f"K {len(subtypes)}, structure {model.evidence.attrs['structure']:.0f}, unassigned "
+            f"{1 - calls.familiar.mean():.1%},",
             "separate:",
             list(subtypes.index[subtypes.separate]),
             flush=True,
@@ -119,7 +120,8 @@ def scales():
         )
         same = pd.crosstab(first, second).max(axis=1).sum() / len(first)
         print(
-            f"GBM, K {k}: {first.nunique()} and {second.nunique()} subtypes, ARI {adjusted_rand_score(first, second):.2f}, {same:.0%} alike"
+            f"GBM, K {k}: {first.nunique()} and {second.nunique()} subtypes, ARI "
+            f"{adjusted_rand_score(first, second):.2f}, {same:.0%} alike"
         )
     print("counts into the log model:", outcome(model, counts), end="; ")
     print(f"adapted, {(model.adapt(counts).predict_labels(counts).label == first).mean():.0%} get the same call")
@@ -137,7 +139,8 @@ def scales():
         is_new = np.arange(data.n_obs) % 4 == 0
         model = lt.VQRIM().fit(data[~is_new].copy())
         print(
-            f"{own} model: new {own} {outcome(model, data[is_new].copy())}; {other} {outcome(model, cohort(f'TCGA_{other}'))}",
+            f"{own} model: new {own} {outcome(model, data[is_new].copy())}; {other} "
+            f"{outcome(model, cohort(f'TCGA_{other}'))}",
             flush=True,
         )
 

@@ -35,13 +35,19 @@ def calibration():
         model = lt.SISUA().fit(train, labels_key="cell_type", batch_key="batch" if "batch" in train.obs else None)
         calls = model.predict_labels(test)[test.obs.cell_type.notna()]
         right = calls.label.astype(str) == test.obs.cell_type.dropna().astype(str)
-        line = f"{name}, {share:.0%} labelled: accuracy {right.mean():.3f}, label error {calibration_error(calls.confidence, right):.3f}"
+        line = (
+            f"{name}, {share:.0%} labelled: accuracy {right.mean():.3f}, label error "
+            f"{calibration_error(calls.confidence, right):.3f}"
+        )
         if model.proteins:
             (low, high), levels = model.predict_protein_intervals(test), np.log1p(test.obsm[PROTEINS][model.proteins])
             gates = model.fitted.proteins.gates
             chances = model.predict_protein_probabilities(test).to_numpy()[:, gates.has_two_modes].ravel()
             positive = gates.calls(test.obsm[PROTEINS]).to_numpy(float)[:, gates.has_two_modes].ravel()
-            line += f", coverage {((low <= levels) & (levels <= high)).mean(axis=None):.3f}, positive error {calibration_error(chances, positive):.3f}"
+            line += (
+                f", coverage {((low <= levels) & (levels <= high)).mean(axis=None):.3f}, positive error "
+                f"{calibration_error(chances, positive):.3f}"
+            )
             line += f", CD3 {model.protein_reliability.loc['CD3', ['correlation', 'verdict']].tolist()}"
         print(line, flush=True)
 
@@ -58,7 +64,8 @@ def novelty():
         )
         auroc = roc_auc_score(np.arange(len(new) + len(familiar)) < len(new), np.append(new, familiar))
         print(
-            f"seed {seed}: AUROC {auroc:.3f}; refused {(new > 1).mean():.1%} of B cells, {(familiar > 1).mean():.1%} of the others",
+            f"seed {seed}: AUROC {auroc:.3f}; refused {(new > 1).mean():.1%} of B cells, "
+            f"{(familiar > 1).mean():.1%} of the others",
             flush=True,
         )
     model = lt.SISUA().fit(data)
@@ -66,7 +73,10 @@ def novelty():
     def score(used, query):
         counts = query.obsm[PROTEINS]
         counts = counts.loc[:, ~counts.columns.str.contains("control")]
-        return f"r {used.predict_proteins(query)[counts.columns].corrwith(np.log1p(counts)).mean():.3f}, refused {(used.predict_novelty(query) > 1).mean():.1%}"
+        return (
+            f"r {used.predict_proteins(query)[counts.columns].corrwith(np.log1p(counts)).mean():.3f}, refused "
+            f"{(used.predict_novelty(query) > 1).mean():.1%}"
+        )
 
     for name in ("malt1k_cite", "pbmc5k_cite"):
         query = cells(name)
@@ -76,7 +86,8 @@ def novelty():
         zeroed = query.copy()
         zeroed.X = zeroed.X.multiply(kept).tocsr()
         print(
-            f"pbmc5k without {share:.0%} of the genes: {score(model, query[:, kept].copy())}; as zeros: {score(model, zeroed)}"
+            f"pbmc5k without {share:.0%} of the genes: {score(model, query[:, kept].copy())}; as zeros: "
+            f"{score(model, zeroed)}"
         )
 
 
@@ -114,7 +125,7 @@ def proportions():
 
 
 def leiden(data, **representation):
-    scanpy.pp.neighbors(data, **representation)
+    scanpy.pp.neighbors(data, transformer="sklearn", **representation)
     scanpy.tl.leiden(data, flavor="igraph", n_iterations=2)
     return data.obs.leiden
 

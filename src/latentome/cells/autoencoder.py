@@ -14,6 +14,7 @@ from torch import Tensor
 from latentome.cells.network import GeneDistribution, Network, Sizes
 from latentome.cells.objective import batch_codes
 from latentome.cells.preparation import Preparation
+from latentome.cells.prior import Prior
 from latentome.cells.settings import Settings
 from latentome.cells.sparse import Counts, row_sums, with_values
 from latentome.training.batches import chunks
@@ -23,7 +24,8 @@ from latentome.training.runtime import seeded, set_weights
 # Few enough that a dense cells x genes matrix stays in the processor's cache.
 _CELLS_AT_ONCE = 256
 _FILLING_ROUNDS = 3
-_PROPOSAL_WIDENING = 1.0
+# A proposal a little wider than the posterior keeps the importance weights even.
+_PROPOSAL_WIDENING = 1.15
 
 
 @dataclass(frozen=True)
@@ -59,12 +61,13 @@ class Autoencoder:
                 whole = slice(span.start + rows.start, span.start + rows.stop)
                 yield whole, Reading(self, network, counts[rows], np.flatnonzero(places < 0), device)
 
-    def simulate(self, examples: np.ndarray, device: torch.device) -> sparse.csr_matrix:
-        """A cell for each row of `examples`: its latent variables, then its log depth."""
-        network, rows = self._network.to(device), torch.tensor(examples, device=device)
+    def simulate(self, latent: np.ndarray, device: torch.device) -> sparse.csr_matrix:
+        """A cell for each row of `latent`, at a depth like those of the training cells."""
+        network, rng = self._network.to(device), np.random.default_rng(0)
+        log_depth = rng.normal(network.usual_log_depth, network.log_depth_spread, len(latent))
+        rows = torch.tensor(np.column_stack([latent, log_depth]), dtype=torch.float32, device=device)
         genes = network.genes(rows[:, :-1], network.decode(rows[:, :-1]), rows[:, -1])
         means, total = genes.mean().cpu().numpy() * self.capture, genes.log_total.exp().cpu().numpy()
-        rng = np.random.default_rng(0)
         return sparse.csr_matrix(rng.poisson(rng.gamma(total, means / total).clip(0, 1e7)), dtype=np.float32)
 
 
@@ -105,13 +108,25 @@ class Reading:
         return Counts.of(self.counts, self.device)
 
     @property
+    def whole_depth(self) -> np.ndarray:
+        """With what the missing genes would have added."""
+        return self.seen_depth.clip(1) * self._whole_over_seen
+
+    @property
+    def markers(self) -> Tensor:
+        """The inputs of the proteins' marker genes."""
+        places = self.model.sizes.markers
+        is_filled = self._tensor(self.missing[:, None] == np.array(places))
+        return self._tensor(self.inputs[:, places].toarray()) + self.filled @ is_filled
+
+    @property
     def embedding(self) -> np.ndarray:
         return self.mean[:, : self.model.settings.n_latent].cpu().numpy()
 
     def genes(self, latent: Tensor | None = None, batch: Tensor | None = None) -> GeneDistribution:
         """At `latent`, or at the posterior mean."""
         hidden = self.hidden if latent is None else self.network.decode(latent)
-        log_depth = self._tensor(np.log(self.seen_depth.clip(1) * self._whole_over_seen))
+        log_depth = self._tensor(np.log(self.whole_depth))
         genes = self.network.genes(self.mean if latent is None else latent, hidden, log_depth, batch)
         if (self.model.capture == 1).all():
             return genes
@@ -124,11 +139,11 @@ class Reading:
         return means.mul_((self._tensor(self.seen_depth) / seen.clamp(min=1e-30))[:, None])
 
     def denoised(self) -> np.ndarray:
-        """The published models give the decoder's mean. The default also weighs in the cell's own count of each gene."""
+        """The published models give the decoder's mean; the default also weighs in the cell's own counts."""
         genes = self.genes()
         if self.model.settings.as_published:
             return genes.mean().cpu().numpy()
-        # A negative binomial is a Poisson count of a gamma rate; this is that rate's posterior mean (Huang et al. 2018).
+        # The count is Poisson at a gamma rate, and this is that rate's posterior mean (Huang et al. 2018).
         means, total = genes.count_mean(), genes.log_total.exp()
         pull = means / (means + total)
         rates = pull * total
@@ -137,14 +152,16 @@ class Reading:
         seen = rates.sum(dim=1) - rates[:, self.missing].sum(dim=1)
         return rates.mul_((self._tensor(self.seen_depth) / seen.clamp(min=1e-30))[:, None]).cpu().numpy()
 
-    def log_likelihood(self, noise: Tensor, batches: np.ndarray) -> np.ndarray:
-        """By importance sampling. Every cell uses the same `noise`, (samples, latent), wherever it stands in a query."""
+    def log_likelihood(self, prior: Prior, noise: Tensor, batches: np.ndarray) -> np.ndarray:
+        """By importance sampling. Every cell uses the same `noise`, (samples, latent), wherever it stands."""
         known = np.vstack([batch_codes(self.model.batch_shares), np.zeros(len(self.model.batch_shares))])
         batch = self._tensor(known[batches]) if self.model.batch_names else None
         log_spread = self.log_variance / 2 + math.log(_PROPOSAL_WIDENING)
-        spread, weights = log_spread.exp(), []
-        for draw in noise.to(self.device):
-            latent = self.mean.addcmul(spread, draw)
-            prior_over_proposal = (draw.square().sum() - latent.square().sum(dim=1)) / 2
-            weights.append(self.genes(latent, batch).log_likelihood(self.entries) + prior_over_proposal)
-        return (torch.stack(weights).logsumexp(dim=0) + log_spread.sum(dim=1) - math.log(len(noise))).cpu().numpy()
+        noise = noise.to(self.device)
+        latents = self.mean.addcmul(log_spread.exp(), noise[:, None])
+        weights = torch.stack([self.genes(latent, batch).log_likelihood(self.entries) for latent in latents])
+        weights += (
+            torch.cat([prior.log_density(part.flatten(0, 1)) for part in latents.split(8)]).view_as(weights)
+            + noise.square().sum(dim=1, keepdim=True) / 2
+        )
+        return (weights.logsumexp(dim=0) + log_spread.sum(dim=1) - math.log(len(noise))).cpu().numpy()

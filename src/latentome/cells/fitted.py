@@ -7,20 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from scipy import sparse
 
 from latentome.cells.antibodies import marker_genes
-from latentome.cells.autoencoder import Autoencoder
+from latentome.cells.autoencoder import Autoencoder, Reading
 from latentome.cells.fitting import fit_network
 from latentome.cells.gating import ProteinGates
 from latentome.cells.labels import LabelPredictor
 from latentome.cells.network import Network, Sizes
 from latentome.cells.objective import Objective, batch_shares
 from latentome.cells.preparation import Preparation, informative_genes
+from latentome.cells.prior import Prior
 from latentome.cells.proteins import ProteinPredictor
 from latentome.cells.readout import MOST_LABELLED, Components
 from latentome.cells.settings import Settings
-from latentome.cells.sparse import row_sums
 from latentome.cells.states import States
 from latentome.cells.summary import summarise
 from latentome.cells.surprise import Novelty
@@ -34,15 +33,12 @@ from latentome.training.runtime import seeded, weights_of
 
 LEAST_CELLS = 50
 _CELLS_SAMPLED = 20_000
-_N_EXAMPLES = 512
+_CELLS_FOR_SHAPES = 8000
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """`examples` are draws of the latent variables, with a log depth last, from which to simulate cells.
-
-    `markers` gives each protein's marker gene, and `losses` the loss at each step.
-    """
+    """`markers` gives each protein's marker gene, and `losses` the loss at each step."""
 
     seed: int
     batch_key: str | None
@@ -51,7 +47,7 @@ class Fitted:
     proteins: ProteinPredictor | None
     labels: LabelPredictor | None
     novelty: Novelty
-    examples: np.ndarray
+    prior: Prior
     markers: dict[str, str]
     losses: np.ndarray
     states: States | None = None
@@ -84,7 +80,8 @@ def fit_cells(
         )
 
     preparation = Preparation.fit(sample, genes.take(chosen))
-    sizes = Sizes(len(targets.batches.names), targets.proteins.shape[1], len(targets.labels.names))
+    marker_places = np.searchsorted(chosen, sorted({place for places in markers.values() for place in places})).tolist()
+    sizes = Sizes(len(targets.batches.names), targets.proteins.shape[1], len(targets.labels.names), marker_places)
     gates = ProteinGates.fit(targets.proteins.iloc[rows]) if sizes.n_proteins else None
     with seeded(seed + rank_and_count()[0], device):
         network = Network(settings, preparation, sizes)
@@ -104,7 +101,9 @@ def fit_cells(
 
     counted = [targets.has_proteins.sum(), (targets.labels.codes >= 0).sum()]
     needs_second_opinion = not settings.as_published and any(0 < count <= MOST_LABELLED for count in counted)
-    components = _components(sample, preparation) if needs_second_opinion else None
+    some_cells = sample[rng.permutation(np.flatnonzero(np.diff(sample.indptr)))[:_CELLS_FOR_SHAPES]]
+    readings = [cells for _, cells in autoencoder.read(some_cells, np.arange(len(chosen)), device)]
+    components = Components.fit(readings) if needs_second_opinion else None
     summary = summarise(autoencoder, components, sample, np.arange(len(chosen)), device, with_surprise=True)
     scores, held_out = summary.scores, targets.held_out[rows] & ~summary.is_empty
     proteins = labels = None
@@ -123,7 +122,7 @@ def fit_cells(
         proteins,
         labels,
         Novelty.fit(summary.embedding[~summary.is_empty], summary.surprise[~summary.is_empty]),
-        _examples(autoencoder, sample, rng, device),
+        _prior(readings, rng),
         {protein: genes.names[places[0]] for protein, places in markers.items()},
         losses.astype(np.float32),
     )
@@ -138,18 +137,10 @@ def _sampled_rows(targets: Targets, is_taught: np.ndarray, rng: np.random.Genera
     return np.unique(np.concatenate([random, np.flatnonzero(targets.held_out), of_each_group]))
 
 
-def _components(sample: sparse.csr_matrix, preparation: Preparation) -> Components:
-    depth = row_sums(sample).clip(1)
-    return Components.fit(preparation.inputs(sample, depth), np.log(depth))
-
-
-def _examples(
-    autoencoder: Autoencoder, sample: sparse.csr_matrix, rng: np.random.Generator, device: torch.device
-) -> np.ndarray:
-    picked = sample[rng.choice(np.flatnonzero(np.diff(sample.indptr)), _N_EXAMPLES)]
-    parts = []
-    for _, cells in autoencoder.read(picked, np.arange(picked.shape[1]), device):
-        mean, spread = cells.mean.cpu().numpy(), (cells.log_variance / 2).exp().cpu().numpy()
-        noise = rng.standard_normal(mean.shape) * spread * autoencoder.settings.variational
-        parts.append(np.column_stack([mean + noise, cells.log_depth.cpu().numpy()]))
-    return np.vstack(parts).astype(np.float32)
+def _prior(readings: list[Reading], rng: np.random.Generator) -> Prior:
+    mean, log_variance = (
+        np.vstack([getattr(cells, part).cpu().numpy() for cells in readings]) for part in ("mean", "log_variance")
+    )
+    return Prior.fit(
+        mean + rng.standard_normal(mean.shape) * np.exp(log_variance / 2) * readings[0].model.settings.variational
+    )

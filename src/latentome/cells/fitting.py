@@ -17,8 +17,9 @@ from latentome.training.ranks import rank_and_count, shared
 
 # About 400 MB of counts.
 _COUNTS_IN_MEMORY = 30_000_000
+_KL_WEIGHT = 1.0
 _KL_WARM_UP = 0.3
-_LEAST_KEPT = 0.4
+_LEAST_KEPT = 0.2
 
 Loader = Callable[[np.ndarray], sparse.csr_matrix]
 
@@ -41,11 +42,11 @@ def fit_network(
     schedule = Schedule(settings.n_steps(n_cells), settings.learning_rate, weight_decay=0.01)
     n_rounds = math.ceil(len(own_cells) * counts_per_cell / _COUNTS_IN_MEMORY)
     batches = _batches(load, np.array_split(own_cells, n_rounds), max(2, settings.batch_size // n_ranks), rng)
-    loss = shared(objective.to(device))
+    loss, kl_weight = shared(objective.to(device)), 1.0 if settings.as_published else _KL_WEIGHT
 
     def loss_at(step: int) -> torch.Tensor:
         cells = _minibatch(*next(batches), preparation, settings, rng, device)
-        return loss(cells, min(1.0, (step + 1) / (_KL_WARM_UP * schedule.n_steps)))
+        return loss(cells, kl_weight * min(1.0, (step + 1) / (_KL_WARM_UP * schedule.n_steps)))
 
     return train(objective, loss_at, schedule, "Training")
 

@@ -46,7 +46,7 @@ class ProteinGates:
         return cls(names, means, deviations, shares, has_valley & is_populous & is_antibody)
 
     def probabilities(self, counts: pd.DataFrame) -> pd.DataFrame:
-        """The probability of being positive. It never falls as the count rises, and is 0 for a protein with one mode."""
+        """Of being positive. They never fall as the count rises, and are 0 for a protein with one mode."""
         if absent := [name for name in self.names if name not in counts.columns.astype(str)]:
             raise InputError(f"The counts lack the proteins {some(absent)}. Add them as columns of NaN.")
         levels = _log_levels(counts.rename(columns=str)[self.names])

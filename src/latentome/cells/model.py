@@ -17,6 +17,7 @@ from latentome.cells.fitted import Fitted, fit_cells
 from latentome.cells.labels import LabelPredictor
 from latentome.cells.other_platforms import adapted, cost_of_missing
 from latentome.cells.preparation import log_normalised
+from latentome.cells.prior import Prior
 from latentome.cells.proteins import ProteinPredictor
 from latentome.cells.settings import settings_for
 from latentome.cells.sparse import row_sums
@@ -211,9 +212,11 @@ class SISUA:
         named = as_text(query.obs[column]) if column and autoencoder.batch_names else [None] * query.n_obs
         batches = pd.Index(autoencoder.batch_names, dtype=object).get_indexer(named)
         with self._running() as device, seeded(self.seed):
-            noise = torch.randn(n_samples, self.fitted.examples.shape[1] - 1)
+            noise = torch.randn(n_samples, self.fitted.prior.means.shape[1])
+            prior = Prior.standard(noise.shape[1]) if autoencoder.settings.as_published else self.fitted.prior
             parts = [
-                cells.log_likelihood(noise, batches[rows]) for rows, cells in autoencoder.read(matrix, places, device)
+                cells.log_likelihood(prior, noise, batches[rows])
+                for rows, cells in autoencoder.read(matrix, places, device)
             ]
         return pd.Series(np.concatenate(parts), query.obs_names, float, "log_likelihood")
 

@@ -18,9 +18,12 @@ _HEAD_WIDTH = 64
 
 @dataclass(frozen=True)
 class Sizes:
+    """`markers` are the places of the marker genes, which the default protein head reads directly."""
+
     n_batches: int
     n_proteins: int
     n_labels: int
+    markers: list[int]
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ class Network(nn.Module):
 
     def __init__(self, settings: Settings, preparation: Preparation, sizes: Sizes) -> None:
         super().__init__()
-        self.settings = settings
+        self.settings, self.marker_places = settings, sizes.markers
         self.usual_log_depth, self.log_depth_spread = math.log(preparation.median_depth), preparation.log_depth_spread
         n_genes, width = len(preparation.genes), settings.n_hidden
         self.has_latent_size = settings.parameterization == "mean" and settings.cell_size == "latent"
@@ -96,7 +99,7 @@ class Network(nn.Module):
         if sizes.n_proteins and settings.as_published:
             self.protein_head = nn.Linear(width, n_protein_outputs)
         elif sizes.n_proteins:
-            self.protein_head = _ProteinHead(width + 1, n_protein_outputs)
+            self.protein_head = _ProteinHead(width + 1 + len(sizes.markers), n_protein_outputs)
         self.label_head = nn.Linear(width, sizes.n_labels) if sizes.n_labels else None
 
     def encode(
@@ -127,11 +130,11 @@ class Network(nn.Module):
             log_depth = self.usual_log_depth + self.log_depth_spread * latent[:, -1]
         return GeneDistribution(logits, log_total, log_depth, zero_logits)
 
-    def proteins(self, hidden: Tensor, log_depth: Tensor) -> Tensor:
+    def proteins(self, hidden: Tensor, log_depth: Tensor, markers: Tensor) -> Tensor:
         assert self.protein_head is not None
         if self.settings.as_published:
             return self.protein_head(hidden)
-        return self.protein_head(torch.cat([hidden, self._relative(log_depth)[:, None]], dim=1))
+        return self.protein_head(torch.cat([hidden, self._relative(log_depth)[:, None], markers], dim=1))
 
     def _relative(self, log_depth: Tensor) -> Tensor:
         # Bounded, because a much deeper run would otherwise take the network where it has never been.

@@ -16,7 +16,7 @@ from latentome.cells.targets import Targets
 
 # The default weights. That of the proteins is for all of them together, however many there are.
 _PROTEIN_WEIGHT = 170.0
-_LABEL_WEIGHT = 4.0
+_LABEL_WEIGHT = 10.0
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Objective(nn.Module):
         if targets.labels.names:
             self.labels = torch.tensor(labels, device=device)
             self.label_weight = _weight(settings, _LABEL_WEIGHT, float(np.mean(labels >= 0)))
-            # Adding the log prior in training and not afterwards treats rare classes as common ones (Menon et al. 2021).
+            # Adding the log prior only in training treats rare classes as common ones (Menon et al. 2021).
             sizes = np.bincount(labels[labels >= 0], minlength=len(targets.labels.names)).clip(1)
             self.log_prior = torch.tensor(np.log(sizes / sizes.sum()), dtype=torch.float32, device=device)
 
@@ -66,7 +66,8 @@ class Objective(nn.Module):
         batch = self.batch_codes[self.batches[cells.rows]] if len(self.batch_codes) else None
         loss = loss - network.genes(latent, hidden, cells.log_depth, batch).log_likelihood(cells.counts).sum()
         if network.protein_head is not None:
-            outputs = network.proteins(hidden, cells.log_depth)
+            markers = torch.from_numpy(cells.inputs[:, network.marker_places].toarray()).to(hidden.device)
+            outputs = network.proteins(hidden, cells.log_depth, markers)
             loss = loss + self.protein_weight * self._protein_loss(outputs, self.proteins[cells.rows], batch)
         if network.label_head is not None:
             logits = network.label_head(hidden) + self.log_prior

@@ -10,6 +10,7 @@ from scipy import sparse
 from latentome.cells.fitted import Fitted
 from latentome.cells.summary import summarise
 
+_N_SIMULATED = 512
 _ADAPTING_ROUNDS = 3
 # Counts added to both sides of a ratio, so that a rare gene is left as it is.
 _PRIOR_COUNTS = 10.0
@@ -18,7 +19,7 @@ _PRIOR_COUNTS = 10.0
 def cost_of_missing(fitted: Fitted, is_missing: np.ndarray, device: torch.device) -> str:
     """What the lack of these genes does to cells simulated from the model, in words."""
     autoencoder, everything = fitted.autoencoder, np.arange(len(is_missing))
-    counts = autoencoder.simulate(fitted.examples, device)
+    counts = autoencoder.simulate(fitted.prior.draw(_N_SIMULATED, np.random.default_rng(0)), device)
     full, partial = (
         summarise(autoencoder, fitted.components, counts, places, device, with_surprise=False)
         for places in (everything, np.where(is_missing, -1, everything))

@@ -12,6 +12,7 @@ from latentome.cells.readout import MOST_LABELLED, KernelRidge
 from latentome.stats.calibration import Intervals, fit_logistic_curves
 
 COVERAGE = 0.9
+_SECOND_OPINION_WEIGHT = 0.7
 # The least held-out correlation for each verdict.
 VERDICTS = {"good": 0.7, "fair": 0.4, "poor": 0.2, "useless": -np.inf}
 
@@ -91,7 +92,7 @@ class ProteinPredictor:
 def _levels(signal: np.ndarray, scores: np.ndarray, line: np.ndarray, ridge: KernelRidge | None) -> np.ndarray:
     levels = line[0] + line[1] * signal
     if ridge is not None:
-        levels = (levels + ridge.predict(scores)) / 2
+        levels += _SECOND_OPINION_WEIGHT * (ridge.predict(scores) - levels)
     return levels.clip(0).astype(np.float32)
 
 

@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 
 from latentome.io.genes import Genes
+from latentome.progress import note
 from latentome.training.rows import row_blocks
 
 MOST_MITOCHONDRIAL = 0.2
+# Among fewer genes than this, which must be a selection, the mitochondrial ones take an inflated share.
+_LEAST_GENES_FOR_A_SHARE = 8000
 
 
 def least_genes(n_genes: int) -> int:
@@ -23,7 +26,10 @@ def quality(matrix: Any, var: pd.DataFrame, cells: pd.Index) -> pd.DataFrame:
     for _, block in row_blocks(matrix):
         parts.append(np.column_stack([block @ weights, (block > 0).getnnz(axis=1)]))
     depth, mitochondrial, n_genes = np.vstack(parts).T
-    share = mitochondrial / depth.clip(1) if is_mitochondrial.any() else np.full(len(depth), np.nan)
+    has_share = is_mitochondrial.any() and len(var) >= _LEAST_GENES_FOR_A_SHARE
+    if not has_share:
+        note("The mitochondrial share was not checked, as the data has no MT- genes or only a selection of genes.")
+    share = mitochondrial / depth.clip(1) if has_share else np.full(len(depth), np.nan)
     columns = {
         "depth": depth,
         "n_genes": n_genes.astype(np.int32),

@@ -18,6 +18,7 @@ from latentome.cells.autoencoder import Reading
 # With more labelled cells than this the network alone does as well.
 MOST_LABELLED = 2000
 _N_COMPONENTS = 30
+_READINGS_TO_SCALE_BY = 12
 _N_LANDMARKS = 300
 _KERNEL_SHARPNESS = 0.7
 _RIDGE = 0.5
@@ -25,14 +26,15 @@ _RIDGE = 0.5
 
 @dataclass(frozen=True)
 class Components:
-    """Scores have a mean squared length of 1; the last of them is the cell's log depth."""
+    """A cell's scores are its principal components, its log depth, and the denoised levels of the marker genes."""
 
     axes: np.ndarray
     centre: np.ndarray
     scale: np.ndarray
 
     @classmethod
-    def fit(cls, inputs: sparse.csr_matrix, log_depth: np.ndarray) -> "Components":
+    def fit(cls, readings: list[Reading]) -> "Components":
+        inputs = sparse.vstack([cells.inputs for cells in readings], format="csr")
         mean = np.asarray(inputs.mean(axis=0)).ravel()
         centred = LinearOperator(
             inputs.shape,
@@ -40,14 +42,25 @@ class Components:
             rmatvec=lambda vector: inputs.T @ vector.ravel() - mean * vector.sum(),
             dtype=np.float32,
         )
-        _, singular, axes = svds(centred, min(_N_COMPONENTS, min(inputs.shape) - 1), tol=1e-2, rng=0)
-        spread = np.sqrt(np.sum(singular**2) / inputs.shape[0])
-        scale = np.append(np.full(len(axes), spread), 5 * max(0.1, log_depth.std()))
-        return cls(np.ascontiguousarray(axes.T), np.append(axes @ mean, log_depth.mean()), scale)
+        axes = np.ascontiguousarray(svds(centred, min(_N_COMPONENTS, min(inputs.shape) - 1), tol=1e-2, rng=0)[2].T)
+        raw = np.vstack([_raw_scores(cells, axes) for cells in readings[:_READINGS_TO_SCALE_BY]])
+        components, depth, markers = np.split(raw.std(axis=0).clip(0.1), [axes.shape[1], axes.shape[1] + 1])
+        # The three parts get the total spreads 1, 0.2 and 0.6.
+        scale = [np.full_like(components, np.linalg.norm(components)), depth / 0.2, markers * len(markers) ** 0.5 / 0.6]
+        return cls(axes, raw.mean(axis=0), np.concatenate(scale))
 
     def scores(self, cells: Reading) -> np.ndarray:
-        projected = cells.inputs @ self.axes + cells.filled.cpu().numpy() @ self.axes[cells.missing]
-        return (np.column_stack([projected, cells.log_depth.cpu().numpy()]) - self.centre) / self.scale
+        return (_raw_scores(cells, self.axes) - self.centre) / self.scale
+
+
+def _raw_scores(cells: Reading, axes: np.ndarray) -> np.ndarray:
+    parts = [cells.inputs @ axes + cells.filled.cpu().numpy() @ axes[cells.missing], cells.log_depth.cpu().numpy()]
+    if markers := cells.model.sizes.markers:
+        to_usual_depth = (
+            cells.model.preparation.median_depth / cells.whole_depth[:, None] / cells.model.capture[markers]
+        )
+        parts.append(np.log1p(cells.denoised()[:, markers] * to_usual_depth))
+    return np.column_stack(parts)
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,11 @@ _RECIPE = Recipe(
     n_classes=24, n_panels=4, members_per_panel=2, most_rows=3000, n_inputs=32, feature_share=1.0, singular_power=1.0,
     n_coordinates=32, noise=0.5, n_steps=300,
 )  # fmt: skip
-_TRIED = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 16, 18, 21, 24)
-_DETAIL = 0.1
+_N_PIECES = 24
+_CELLS_PER_PIECE = 50
 _MOST_CELLS = 20_000
 _LEAST_CELLS_PER_STATE = 10
-_PROTEINS_IN_A_NAME = 3
+_PROTEINS_IN_A_NAME = 4
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,10 @@ class States:
         rows = sample_of(len(embedding), _MOST_CELLS, np.random.default_rng(seed))
         centre = embedding[rows].mean(axis=0, dtype=float)
         axes = principal_axes(embedding[rows] - centre, embedding.shape[1])[0]
-        scores, preferences = (embedding[rows] - centre) @ axes, {k: _DETAIL * np.log(k) for k in _TRIED if k <= most}
-        ensemble = Ensemble.fit(scores, axes, _RECIPE, n_classes=n_states, preferences=preferences, seed=seed)
+        scores, n_pieces = (embedding[rows] - centre) @ axes, int(np.clip(len(rows) // _CELLS_PER_PIECE, 2, _N_PIECES))
+        ensemble = Ensemble.fit(
+            scores, axes, _RECIPE, n_classes=n_states, preferences={n_pieces: 0}, only_at_gaps=True, seed=seed
+        )
         names = [f"state {letter}" for letter in lettered(ensemble.n_classes)]
         if positive is not None:
             shares = positive.iloc[rows].groupby(ensemble.probabilities(scores).argmax(axis=1)).mean()

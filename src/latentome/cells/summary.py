@@ -28,7 +28,11 @@ class Summary:
         network, nothing = cells.network, np.zeros((len(cells.is_empty), 0), np.float32)
         signal = logits = nothing
         if network.protein_head is not None:
-            signal = protein_signal(network.proteins(cells.hidden, cells.log_depth), network.settings).cpu().numpy()
+            signal = (
+                protein_signal(network.proteins(cells.hidden, cells.log_depth, cells.markers), network.settings)
+                .cpu()
+                .numpy()
+            )
         if network.label_head is not None:
             logits = network.label_head(cells.hidden).cpu().numpy()
         scores = nothing if components is None else components.scores(cells)

@@ -1,6 +1,6 @@
 """Two signs that a cell is unlike the training data: where it lands, and how badly its counts are explained."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from latentome.cells.autoencoder import Reading
 from latentome.stats.novelty import Density, NoveltyScale
 
 _FAMILIAR_SHARE = 0.995
+_LEAST_SURPRISE = 0.02
 _ROWS_AT_ONCE = 50_000
 
 
@@ -28,11 +29,14 @@ class Novelty:
     @classmethod
     def fit(cls, embedding: np.ndarray, surprises: np.ndarray) -> "Novelty":
         density = Density.fit(embedding)
-        scales = (
+        of_place, of_surprise = (
             NoveltyScale.fit(scores, quantile=_FAMILIAR_SHARE, spreads=(2.5, 5))
             for scores in (density.remoteness(embedding), surprises)
         )
-        return cls(density, *scales)
+        # With few genes nearly every training cell has no surprise at all, and one stray count must not refuse a cell.
+        return cls(
+            density, of_place, replace(of_surprise, limit=max(of_surprise.limit, of_surprise.typical + _LEAST_SURPRISE))
+        )
 
     def of(self, embedding: np.ndarray, surprises: np.ndarray) -> np.ndarray:
         parts = np.array_split(embedding, 1 + len(embedding) // _ROWS_AT_ONCE)

@@ -73,7 +73,7 @@ class Consensus:
     ) -> tuple[np.ndarray, Candidate]:
         """Where there are no gaps several K hold up about equally, so `preferences` are added to the stabilities."""
         best = max(candidates, key=lambda candidate: candidate.stability + preferences[len(candidate.centres)])
-        return self._split_by(best, groups), best
+        return self._split_by(best.centres, best.labels, groups), best
 
     def around_anchors(
         self, candidates: Sequence[Candidate], preferences: Mapping[int, float]
@@ -81,18 +81,18 @@ class Consensus:
         allowed = [candidate for candidate in candidates if self._adds_only_new_classes(candidate)] or candidates[:1]
         return self.most_stable(allowed, preferences, np.zeros(len(self.rows), int))
 
-    def _split_by(self, candidate: Candidate, groups: np.ndarray) -> np.ndarray:
+    def between_gaps(self, candidate: Candidate, groups: np.ndarray) -> np.ndarray:
+        """The candidate's classes, with those that shade into each other joined."""
+        labels = np.unique(candidate.islands[candidate.labels], return_inverse=True)[1]
+        return self._split_by(self.of_groups(labels), labels, groups)
+
+    def _split_by(self, centres: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> np.ndarray:
         """A group that stands apart gets a class of its own, however small it is."""
-        pairs, labels, sizes = np.unique(
-            np.column_stack([candidate.labels, groups]), axis=0, return_inverse=True, return_counts=True
+        pairs, crossed, sizes = np.unique(
+            np.column_stack([labels, groups]), axis=0, return_inverse=True, return_counts=True
         )
-        is_most_of_one = 2 * sizes > np.minimum(
-            np.bincount(candidate.labels)[pairs[:, 0]], np.bincount(groups)[pairs[:, 1]]
-        )
-        centres = candidate.centres
-        if is_most_of_one.sum() > len(centres):
-            centres = class_means(self.rows, labels.ravel(), len(pairs))[is_most_of_one]
-        return centres
+        is_most_of_one = 2 * sizes > np.minimum(np.bincount(labels)[pairs[:, 0]], np.bincount(groups)[pairs[:, 1]])
+        return self.of_groups(crossed.ravel())[is_most_of_one] if is_most_of_one.sum() > len(centres) else centres
 
     def _adds_only_new_classes(self, candidate: Candidate) -> bool:
         """A class that holds anchored rows about as densely as the anchored classes do is a piece of those."""

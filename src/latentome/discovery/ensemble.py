@@ -58,10 +58,14 @@ class Ensemble:
         *,
         n_classes: int | None,
         preferences: Mapping[int, float],
+        only_at_gaps: bool = False,
         anchors: np.ndarray | None = None,
         seed: int,
     ) -> "Ensemble":
-        """`scores` are the rows on principal `axes`. K is `n_classes`, or 1, or one of those in `preferences`."""
+        """`scores` are the rows on principal `axes`. K is `n_classes`, or 1, or one of those in `preferences`.
+
+        With `only_at_gaps`, the rows are cut into the most classes in `preferences`, and a cut stays only at a gap.
+        """
         anchors = np.full(len(scores), -1) if anchors is None else anchors
         shuffled = np.random.default_rng(seed).permutation(len(scores))
         rows = np.union1d(shuffled[:_MOST_CONSENSUS_ROWS], shuffled[anchors[shuffled] >= 0][:_MOST_CONSENSUS_ROWS])
@@ -95,6 +99,8 @@ class Ensemble:
         elif all(structure_score(scores[rows][groups == group]) < LEAST_STRUCTURE for group in range(groups.max() + 1)):
             centres = consensus.of_groups(groups)
             basis = min(candidates, key=lambda candidate: abs(len(candidate.centres) - len(centres)))
+        elif only_at_gaps:
+            centres, basis = consensus.between_gaps(candidates[-1], groups), candidates[-1]
         else:
             centres, basis = consensus.most_stable(candidates, preferences, groups)
         centres = _by_size(centres, consensus.rows, int(anchors.max()) + 1)

@@ -74,7 +74,7 @@ def _least_gaussian(white: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _best_thresholds(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each row of `places` (mean 0, variance 1): what two Gaussians gain over one, in nats, and who is in the first."""
+    """For each row of `places` (mean 0, variance 1): the nats that two Gaussians gain, and who is in the first."""
     ordered, n_rows = np.sort(places, axis=1), places.shape[1]
     below = np.arange(_LEAST_GROUP, n_rows - _LEAST_GROUP + 1)
     explained = ordered.cumsum(axis=1)[:, below - 1] ** 2 / (below * (n_rows - below))

@@ -97,9 +97,15 @@ def _trained(directions: np.ndarray, maps: np.ndarray, anchors: np.ndarray, reci
     inputs, targets, classes = map(torch.from_numpy, (directions, maps, anchors))
     n_members, n_rows, n_inputs = inputs.shape
     shape = Architecture(
-        n_members, n_inputs, recipe.n_coordinates, (3 * recipe.n_coordinates,), _N_CODES, recipe.n_coordinates // _N_CODES,
-        n_entries=recipe.n_coordinates, n_classes=max(recipe.n_classes, int(anchors.max()) + 1),
-    )  # fmt: skip
+        n_members,
+        n_inputs,
+        recipe.n_coordinates,
+        (3 * recipe.n_coordinates,),
+        _N_CODES,
+        recipe.n_coordinates // _N_CODES,
+        n_entries=recipe.n_coordinates,
+        n_classes=max(recipe.n_classes, int(anchors.max()) + 1),
+    )
     network, members = Network(shape), torch.arange(n_members)[:, None]
     network.start_from(inputs)
 

@@ -65,6 +65,10 @@ def gap_p(first: np.ndarray, second: np.ndarray) -> float:
     if min(len(first), len(second)) < 2 * _N_FOLDS:
         return 1.0
     n_axes = min(_AXES_FOR_GAPS, max(3, (len(first) + len(second)) // 4))
+    if n_axes < _AXES_FOR_GAPS:
+        # Few rows can afford few axes, so these had better be their own.
+        both = np.vstack([first, second])
+        first, second = np.split(both @ principal_axes(both - both.mean(axis=0), n_axes)[0], [len(first)])
     groups = [group[:: 1 + len(group) // _MOST_ROWS, :n_axes].astype(float) for group in (first, second)]
     places = [np.empty(len(group)) for group in groups]
     for fold in range(_N_FOLDS):

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import anndata
 import h5py
@@ -73,7 +74,7 @@ def open_on_disk(path: Path) -> AnnData | None:
     import zarr
 
     with reading(path, _READERS[suffix_of(path)][0]), _library_warnings_off():
-        file = h5py.File(path) if path.is_file() else zarr.open_group(path, mode="r")
+        file: Any = h5py.File(path) if path.is_file() else zarr.open_group(path, mode="r")
         layers = {name: file["layers"][name] for name in file.get("layers") or ()}
         if any(matrix.attrs.get("encoding-type") != "csr_matrix" for matrix in (file["X"], *layers.values())):
             return None

@@ -42,7 +42,8 @@ def feature_kinds(var: pd.DataFrame, default: str = GENE) -> np.ndarray:
 def report_other_kinds(var: pd.DataFrame, kinds: np.ndarray, source: object) -> None:
     for kind in sorted(set(kinds) - {GENE, ANTIBODY}):
         warn(
-            f"{source}: left out {(kinds == kind).sum():,} features of type {kind} ({some(var.index[kinds == kind], 3)})."
+            f"{source}: left out {(kinds == kind).sum():,} features of type {kind} "
+            f"({some(var.index[kinds == kind], 3)})."
         )
 
 

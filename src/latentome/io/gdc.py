@@ -79,7 +79,8 @@ def _samples(files: list[Path], sheet: Path | None) -> pd.DataFrame:
     names = pd.Index([path.name.removesuffix(".gz") for path in files])
     if sheet is None:
         warn(
-            "There is no sample sheet, so samples are named after their files and normal tissue stays in. Give --sample-sheet."
+            "There is no sample sheet, so samples are named after their files and normal tissue stays in. Give "
+            "--sample-sheet."
         )
         return pd.DataFrame(index=names.str.replace(r"^unc\.edu\.", "", regex=True).str.split(".").str[0])
     table = read_table(sheet).text

@@ -84,7 +84,7 @@ def _labels_and_values(layout: Layout) -> tuple[pd.DataFrame, pd.DataFrame]:
     require_within(layout.path, layout.text.count("\n") * layout.width, MAX_DENSE_VALUES, "values")
     names, first_row, is_label = _gct_frame(layout) or _plain_frame(layout)
     named = pd.Index(names, dtype=object)
-    label_parts, number_parts = [], []
+    label_parts, number_parts = [], list[Any]()
     for part in layout.parts(
         first_row, dtype=dict.fromkeys(np.flatnonzero(is_label), str), na_values=_MISSING_AS_WRITTEN
     ):
@@ -105,7 +105,7 @@ def _labels_and_values(layout: Layout) -> tuple[pd.DataFrame, pd.DataFrame]:
     return labels, values.loc[:, values.columns != ""]
 
 
-def _single_precision(numbers: np.ndarray, layout: Layout) -> Any:
+def _single_precision(numbers: np.ndarray, layout: Layout) -> np.ndarray:
     if (np.abs(numbers) > np.finfo(np.float32).max).any():
         raise InputError(f"{layout.path} holds infinite values, as the log of zero gives. Use log(x + 1), or NA.")
     return numbers.astype(np.float32)

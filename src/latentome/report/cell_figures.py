@@ -22,7 +22,6 @@ from latentome.stats.markers import top_markers
 from latentome.training.rows import sample_of, take, take_columns
 
 MAP = "X_latentome_tsne"
-GATES_AT_ONCE = 24
 _MOST_MARKER_PANELS = 6
 _MOST_MARKER_ROWS = 40
 
@@ -39,14 +38,17 @@ def cell_map(cells: AnnData, color: str) -> Figure:
     places, values = cells.obsm[MAP] if MAP in cells.obsm else tsne(cells.obsm["X_latentome"][rows]), values.iloc[rows]
     figure, axes = style.single(8, 5.5)
     if is_number:
-        dots = axes.scatter(*places.T, c=values, s=style.dot_size(len(rows)), linewidths=0, rasterized=True)
+        dots = axes.scatter(
+            places[:, 0], places[:, 1], c=values, s=style.dot_size(len(rows)), linewidths=0, rasterized=True
+        )
         figure.colorbar(dots, shrink=0.6)
     else:
         classes = values if isinstance(values.dtype, pd.CategoricalDtype) else as_text(values).astype("category")
         style.scatter_classes(axes, places, classes)
         for name, centre in pd.DataFrame(places).groupby(classes.to_numpy()).median().iterrows():
             axes.text(
-                *centre,
+                centre[0],
+                centre[1],
                 short(name, 22),
                 ha="center",
                 fontsize=7,
@@ -64,15 +66,12 @@ def protein_gates(model: SISUA, cells: AnnData, proteins: list[str] | None = Non
     thresholds, gates, counts = model.protein_reliability["threshold"], model.fitted.proteins, _measured(model, cells)
     assert gates is not None
     names = proteins or model.proteins
-    figure, grid = style.panels(len(names), columns=6, size=(1.7, 1.25))
+    height = 1.25 * -(-len(names) // 6) + 0.3
     # A fixed layout: fitting one to so many axes takes longer than drawing them.
-    height = figure.get_figheight()
+    spacing = {"left": 0.02, "right": 0.98, "bottom": 0.55 / height, "top": 1 - 0.25 / height, "hspace": 0.75}
+    figure, grid = style.panels(len(names), columns=6, size=(1.7, 1.25), gridspec_kw=spacing)
+    figure.set_figheight(height)
     figure.set_layout_engine("none")
-    grid[0].get_gridspec().update(
-        left=0.02, bottom=0.5 / height, right=0.98, top=1 - 0.25 / height, wspace=0.12, hspace=0.75
-    )
-    for axes in grid:
-        axes.set_position(axes.get_subplotspec().get_position(figure))
     for name, axes in zip(names, grid, strict=True):
         levels, place = np.log1p(counts[name].dropna().to_numpy()), model.proteins.index(name)
         # Small counts are whole numbers, far apart on this scale, so bins end halfway between them.
@@ -132,7 +131,7 @@ def marker_agreement(model: SISUA, cells: AnnData) -> Figure:
     shown = order[:_MOST_MARKER_PANELS]
 
     figure = style.Picture((10, 4.2 + 0.17 * len(order)))
-    top, bottom = figure.subfigures(2, 1, height_ratios=[3.4, 0.8 + 0.17 * len(order)])
+    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[3.4, 0.8 + 0.17 * len(order)]).flat
     for protein, column in zip(shown, top.subplots(2, len(shown), squeeze=False, sharex="col").T, strict=True):
         for axes, values, colour in zip(column, (raw, denoised), (GREY, BLUE), strict=True):
             gene = np.log1p(1e4 * values[markers[protein]] / depth.clip(1))

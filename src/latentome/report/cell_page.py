@@ -57,7 +57,8 @@ def describe_cells(page: Page, found: CellFindings) -> None:
             "The loss should level off. Its early rise, if any, is the prior being phased in.",
         )
     page.findings.append(
-        "Denoised and predicted values are functions of the RNA counts, so they are no independent evidence for a test. "
+        "Denoised and predicted values are functions of the RNA counts, so they are no independent evidence for "
+        "a test. "
         "Test on raw counts, with donors as the unit."
     )
     _methods(page, found)
@@ -66,13 +67,18 @@ def describe_cells(page: Page, found: CellFindings) -> None:
 def _overview(page: Page, found: CellFindings) -> None:
     model, obs, shown = found.model, found.obs, found.shown
     unfamiliar, poor = (~obs["latentome_familiar"]).sum(), obs["latentome_low_quality"].sum()
+    mitochondrial = f" or over {MOST_MITOCHONDRIAL:.0%} mitochondrial counts" * bool(
+        obs["latentome_mitochondrial_share"].count()
+    )
     page.findings.append(
-        f"Of {len(obs):,} cells, {unfamiliar:,} ({unfamiliar / len(obs):.1%}) are unlike the training data and are left unassigned; "
-        f"{poor:,} have under {least_genes(shown.n_vars)} genes or over {MOST_MITOCHONDRIAL:.0%} mitochondrial counts, and are flagged."
+        f"Of {len(obs):,} cells, {unfamiliar:,} ({unfamiliar / len(obs):.1%}) are unlike the training data and "
+        "are left unassigned; "
+        f"{poor:,} have under {least_genes(shown.n_vars)} genes{mitochondrial} and are flagged."
     )
     if unfamiliar > len(obs) / 4:
         page.findings.append(
-            "So many unfamiliar cells mean another tissue or platform. Trust no prediction for them; for another platform, try --adapt."
+            "So many unfamiliar cells mean another tissue or platform. Trust no prediction for them; for "
+            "another platform, try --adapt."
         )
     shown.obsm[figures.MAP] = tsne(shown.obsm["X_latentome"])
     ours = {"latentome_label": "predicted label", "latentome_state": "state"}
@@ -105,7 +111,10 @@ def _labels(page: Page, found: CellFindings) -> None:
     table, confusion = _class_table(found.obs, "label"), found.model.fitted.labels.confusion
     check = "Too few cells were labelled to hold any out, so the labels are unchecked."
     if confusion.any():
-        check = f"Of {confusion.sum():,} labelled cells held out of training, {confusion.trace() / confusion.sum():.0%} were called correctly."
+        check = (
+            f"Of {confusion.sum():,} labelled cells held out of training, {confusion.trace() / confusion.sum():.0%} "
+            "were called correctly."
+        )
     page.findings.append(f"The most common labels are {_largest(table)}. {check}")
     page.heading("Labels")
     page.table(table, "Predicted labels.")
@@ -117,7 +126,9 @@ def _labels(page: Page, found: CellFindings) -> None:
 def _states(page: Page, found: CellFindings) -> None:
     table, n_states = _class_table(found.obs, "state"), len(found.model.states)
     if n_states == 1:
-        page.findings.append("The training cells show no states: they are no more clumped than one Gaussian.")
+        page.findings.append(
+            "No gap divides the training cells into states. To cut a continuum all the same, set --states."
+        )
         return
     page.findings.append(f"The model has {n_states} cell states. The largest here are {_largest(table)}.")
     page.heading("States")
@@ -125,13 +136,15 @@ def _states(page: Page, found: CellFindings) -> None:
     markers = top_markers(found.effects, 6).groupby("group")["feature"].agg(", ".join)
     page.table(
         table.assign(markers=markers),
-        "States were found without labels. One is named for the proteins that most of its training cells have, if any.",
+        "States are groups of cells with gaps between them. One is named for the proteins that most of its "
+        "training cells have, if any.",
     )
     if len(found.effects):
         page.figure(
             "state_markers",
             figures.state_markers(found.effects),
-            "Each state against the rest, on raw counts. There are no p-values: the states were found in the same data.",
+            "Each state against the rest, on raw counts. There are no p-values: the states were found in the "
+            "same data.",
         )
 
 
@@ -140,13 +153,15 @@ def _proteins(page: Page, found: CellFindings) -> None:
     antibodies = table[table["verdict"] != "control"]
     good, useless = (antibodies.index[antibodies["verdict"] == word] for word in ("good", "useless"))
     page.findings.append(
-        f"{len(good)} of {len(antibodies)} proteins are predicted well from RNA (correlation of 0.7 or more on held-out cells)"
+        f"{len(good)} of {len(antibodies)} proteins are predicted well from RNA (correlation of 0.7 or more on "
+        "held-out cells)"
         + (f": {some(antibodies['correlation'][good].sort_values(ascending=False).index, 8)}." if len(good) else ".")
         + (f" Do not use the predictions of {some(useless, 8)}." if len(useless) else "")
     )
     page.heading("Proteins")
     page.text(
-        "Levels and 90% intervals are log(1 + count) on the scale of the training run. Staining differs between runs, so another run's counts may be higher or lower throughout."
+        "Levels and 90% intervals are log(1 + count) on the scale of the training run. Staining differs between "
+        "runs, so another run's counts may be higher or lower throughout."
     )
     measured = shown.obsm.get(PROTEINS, pd.DataFrame(index=shown.obs_names)).reindex(columns=model.proteins)
     checkable = measured.columns[(measured.count() >= 20) & (measured.std() > 0)]
@@ -155,7 +170,8 @@ def _proteins(page: Page, found: CellFindings) -> None:
         table["correlation_here"] = predicted.loc[:, predicted.std() > 0].corrwith(np.log1p(measured[checkable]))
     page.table(
         table,
-        "How well each protein is predicted, on training cells whose proteins were held out. The threshold for positive is blank for a protein with one mode.",
+        "How well each protein is predicted, on training cells whose proteins were held out. The threshold for "
+        "positive is blank for a protein with one mode.",
     )
     page.figure("protein_reliability", figures.protein_reliability(model), "", in_page=False)
     if found.is_training_data and len(checkable):
@@ -189,7 +205,8 @@ def _study(page: Page, found: CellFindings) -> None:
         page.findings.append(f"Between the conditions (donors: {donors}), {verdict} at a false discovery rate of 5%.")
         page.table(
             found.tests,
-            "Mean shares, and a test with donors as the unit. Shares sum to one, so a rise in one type lowers the others.",
+            "Mean shares, and a test with donors as the unit. Shares sum to one, so a rise in one type lowers "
+            "the others.",
             names_are_data=True,
         )
 
@@ -201,11 +218,13 @@ def _methods(page: Page, found: CellFindings) -> None:
         f"{len(names)} {kind}" for kind, names in (("proteins", model.proteins), ("cell labels", model.labels)) if names
     ]
     page.methods.append(
-        f"Counts of {len(model.genes):,} genes were modelled with Latentome {version('latentome')}, an implementation of SISUA "
+        f"Counts of {len(model.genes):,} genes were modelled with Latentome {version('latentome')}, an "
+        "implementation of SISUA "
         f"(Ngo Trong et al.): an autoencoder with {settings.n_latent} latent dimensions and a {likelihood} likelihood, "
         f"trained for {len(model.fitted.losses):,} steps (seed {model.fitted.seed})"
         + (
-            f" and guided by {' and '.join(guides)}. The targets of up to a tenth of the cells were held out to measure and calibrate the predictions."
+            f" and guided by {' and '.join(guides)}. The targets of up to a tenth of the cells were held out to "
+            "measure and calibrate the predictions."
             if guides
             else "."
         )
@@ -215,7 +234,8 @@ def _methods(page: Page, found: CellFindings) -> None:
     if (model.fitted.autoencoder.capture != 1).any():
         page.methods.append("Each gene's capture rate was adapted to the new data.")
     page.methods.append(
-        "Cells that lay far from the training cells in the embedding, or whose counts the model explained poorly, were left unassigned."
+        "Cells that lay far from the training cells in the embedding, or whose counts the model explained "
+        "poorly, were left unassigned."
     )
     page.references.append(SISUA_PAPER)
     if model.states:
@@ -223,5 +243,6 @@ def _methods(page: Page, found: CellFindings) -> None:
         page.references.append(VQ_RIM_PAPER)
     if found.tests is not None:
         page.methods.append(
-            "Proportions were compared by an F test on each donor's arcsine square-root shares, with Benjamini-Hochberg correction."
+            "Proportions were compared by an F test on each donor's arcsine square-root shares, with "
+            "Benjamini-Hochberg correction."
         )

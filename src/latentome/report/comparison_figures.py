@@ -63,10 +63,11 @@ def denoised_space(comparison: CellComparison) -> Figure:
     for column, (name, places) in enumerate(comparison.planes.items()):
         grid[column].set_title(name)
         if LABEL in cells:
-            style.scatter_classes(grid[column], places, cells[LABEL], legend=column == n_planes - 1)
-            grid[column].collections[0].set_sizes([3])
+            style.scatter_classes(grid[column], places, cells[LABEL], legend=column == n_planes - 1, size=3)
         axes = grid[column - n_planes]
-        dots = axes.scatter(*places.T, c=np.log10(cells["depth"].clip(lower=1)), s=3, linewidths=0, rasterized=True)
+        dots = axes.scatter(
+            places[:, 0], places[:, 1], c=np.log10(cells["depth"].clip(lower=1)), s=3, linewidths=0, rasterized=True
+        )
         axes.set(xticks=[], yticks=[])
     figure.colorbar(dots, ax=grid[-n_planes:], label="log10 depth", pad=0.01)
     return figure

@@ -22,7 +22,24 @@ from latentome.report.tumor_figures import (
 )
 
 __all__ = [
-    "cell_map", "consensus_matrix", "denoised_space", "flow", "hazard_ratios", "k_evidence", "kaplan_meier",
-    "label_confusion", "marker_agreement", "marker_heatmap", "method_panels", "model_scores", "patient_map",
-    "proportions", "protein_gates", "protein_reliability", "state_markers", "sweeps", "training_curve", "uncertain_calls",
-]  # fmt: skip
+    "cell_map",
+    "consensus_matrix",
+    "denoised_space",
+    "flow",
+    "hazard_ratios",
+    "k_evidence",
+    "kaplan_meier",
+    "label_confusion",
+    "marker_agreement",
+    "marker_heatmap",
+    "method_panels",
+    "model_scores",
+    "patient_map",
+    "proportions",
+    "protein_gates",
+    "protein_reliability",
+    "state_markers",
+    "sweeps",
+    "training_curve",
+    "uncertain_calls",
+]

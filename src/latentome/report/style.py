@@ -36,7 +36,7 @@ _LONGEST_NAME = 32
 @contextmanager
 def house_style() -> Iterator[None]:
     installed = set(font_manager.get_font_names())
-    settings = {
+    settings: Any = {
         "font.family": ["DejaVu Sans", *(font for font in _WIDE_FONTS if font in installed), "sans-serif"],
         "font.size": 9,
         "axes.titlesize": 10,
@@ -117,17 +117,26 @@ def p_text(p: float) -> str:
 def class_legend(axes: Axes, colour_of: dict[str, str], names: Sequence[str], **placement: Any) -> None:
     handles = [Line2D([], [], marker="o", linestyle="", color=colour_of[name]) for name in names]
     # A leading space keeps matplotlib from dropping a name that starts with an underscore.
-    options = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": 1 + len(names) // 21} | placement
+    options: Any = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": 1 + len(names) // 21} | placement
     axes.legend(handles, [f" {short(name)}" for name in names], handletextpad=0, fontsize=8, **options)
 
 
-def scatter_classes(axes: Axes, places: np.ndarray, labels: pd.Series, *, start: int = 0, legend: bool = True) -> None:
+def scatter_classes(
+    axes: Axes, places: np.ndarray, labels: pd.Series, *, start: int = 0, legend: bool = True, size: float | None = None
+) -> None:
     """`labels` is categorical; a row with none is a faint dot."""
     names = [str(name) for name in labels.cat.categories]
     colour_of, codes = colours(names, start), labels.cat.codes.to_numpy()
     shades = np.array([*(colour_of[name] for name in names), "#E6E6E6"])[codes]
     order = np.argsort(codes >= 0, kind="stable")
-    axes.scatter(*places[order].T, c=shades[order], s=dot_size(len(places)), linewidths=0, rasterized=True)
+    axes.scatter(
+        places[order, 0],
+        places[order, 1],
+        c=shades[order],
+        s=size or dot_size(len(places)),
+        linewidths=0,
+        rasterized=True,
+    )
     axes.set(xticks=[], yticks=[])
     if legend:
         class_legend(axes, colour_of, [name for place, name in enumerate(names) if (codes == place).any()])

@@ -48,9 +48,9 @@ def kaplan_meier(analysis: SurvivalAnalysis, *, established: bool = False) -> Fi
 
 
 @styled
-def hazard_ratios(analysis: SurvivalAnalysis) -> Figure:
+def hazard_ratios(analysis: SurvivalAnalysis, *, established: bool = False) -> Figure:
     """The Cox model's terms, with 95% intervals."""
-    terms, colour_of = analysis.hazards, style.colours(analysis.classes)
+    terms, colour_of = analysis.hazards, style.colours(analysis.classes, OTHER_SET * established)
     figure, axes = style.single(8, 1 + 0.26 * max(2, len(terms)))
     texts = []
     for row, (name, term) in enumerate(terms.iterrows()):

@@ -9,6 +9,7 @@ from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.spatial.distance import squareform
 
 from latentome.errors import InputError
 from latentome.io.tables import as_text, require_column
@@ -48,9 +49,9 @@ def patient_map(model: VQRIM, cohort: AnnData, established: str | None = None) -
     sample, rows, calls = _sample(model, cohort, 2000)
     scores = model.prepare(sample).scores
     planes = {"PC": plane_of(scores), "t-SNE": tsne(unit_rows(scores[:, :30]))}
-    colourings = {"subtype": calls["shown"]}
+    colourings = {"subtypes found": calls["shown"]}
     if established is not None:
-        colourings[f"{established}, as given"] = established_labels(cohort, established).iloc[rows]
+        colourings["established labels"] = established_labels(cohort, established).iloc[rows]
     figure, grid = style.panels(2 * len(colourings), columns=2, size=(4.7, 3.5))
     for row, (title, labels) in enumerate(colourings.items()):
         for axes, (kind, places) in zip(grid[2 * row :], planes.items(), strict=False):
@@ -110,7 +111,7 @@ def marker_heatmap(model: VQRIM, cohort: AnnData, tracks: Sequence[str] = ()) ->
     above, axes, key = figure.add_subplot(grid[0, 0]), figure.add_subplot(grid[1, 0]), figure.add_subplot(grid[:, 1])
     strips, entries = [], []
     for place, (name, values) in enumerate(columns.items()):
-        shades, meanings = _track(values, OTHER_SET * bool(place))
+        shades, meanings = _track(values, OTHER_SET * place)
         strips.append(shades[order])
         entries += [(short(name, 20), ""), *meanings]
     above.imshow(np.stack(strips), aspect="auto", interpolation="nearest")
@@ -152,11 +153,7 @@ def consensus_matrix(model: VQRIM, cohort: AnnData) -> Figure:
     sample, _, calls = _sample(model, cohort, _MOST_COLUMNS)
     votes = model.fitted.ensemble.votes(model.prepare(sample).scores)
     together = np.mean([vote[:, None] == vote for vote in votes], axis=0)
-    order = leaves_list(
-        linkage(together - together.mean(axis=0), "average", metric="correlation")
-        if together.std()
-        else linkage(together[:, :1])
-    )
+    order = leaves_list(linkage(squareform(1 - together, checks=False), "average"))
     order = order[np.argsort(calls["label"].cat.codes.to_numpy()[order], kind="stable")]
     figure, axes = style.single(6.2, 5.2)
     figure.colorbar(
@@ -194,7 +191,7 @@ def uncertain_calls(model: VQRIM, cohort: AnnData) -> Figure:
     confidence = probabilities.max(axis=1)
     doubtful = probabilities.iloc[np.argsort(confidence.to_numpy(), kind="stable")[:25]]
     figure, (left, right) = style.panels(2, columns=2, size=(4.7, 1 + 0.14 * max(12, len(doubtful))))
-    left.hist(confidence, np.linspace(0, 1.0001, 21), color=GREY)
+    left.hist(confidence, 20, range=(0, 1), color=GREY)
     left.axvline(UNCERTAIN_BELOW, color="black", linestyle="--", linewidth=0.8)
     left.set(xlabel="confidence", ylabel="patients")
     for name, end in doubtful.cumsum(axis=1).items():

@@ -101,11 +101,13 @@ def _discovery(page: Page, found: CohortFindings) -> None:
     separate = subtypes.index[subtypes["separate"]]
     if structure is not None and structure < LEAST_STRUCTURE and subtypes.attrs["continuum"]:
         page.findings.append(
-            "The cohort gives no evidence of subtypes: it is no more clumped than one Gaussian, and these groups are arbitrary cuts."
+            "The cohort gives no evidence of subtypes: it is no more clumped than one Gaussian, and these "
+            "groups are arbitrary cuts."
         )
     elif subtypes.attrs["continuum"]:
         page.findings.append(
-            "No gap divides the subtypes: they are slices of a continuum, and a patient near a border could as well be on its other side."
+            "No gap divides the subtypes: they are slices of a continuum, and a patient near a border could as "
+            "well be on its other side."
         )
     elif len(separate) == len(subtypes):
         page.findings.append("Each subtype is separated from all the others by a gap.")
@@ -115,11 +117,13 @@ def _discovery(page: Page, found: CohortFindings) -> None:
         page.findings.append(f"{start} shade into their neighbours: {'; '.join(shading[:8])}.")
     for subtype, facts in (found.artefacts or {}).items():
         page.findings.append(
-            f"Subtype {subtype} follows {some(facts)}, so it may be technical. If that is a batch, remove it with --batch-key."
+            f"Subtype {subtype} follows {some(facts)}, so it may be technical. If that is a batch, remove it "
+            "with --batch-key."
         )
     page.table(
-        subtypes,
-        "A subtype is separate if patients thin out between it and every other. Small subtypes can fail this test for want of patients.",
+        subtypes.assign(patients=found.labels.value_counts()),
+        "A subtype is separate if patients thin out between it and every other. Small subtypes can fail this "
+        "test for want of patients.",
     )
 
 
@@ -136,12 +140,14 @@ def _prediction(page: Page, found: CohortFindings) -> None:
     if found.replication is not None:
         page.table(
             found.replication,
-            "Prevalence, and how the training cohort's markers hold here. Some agreement is built in, as the calls rest on these genes.",
+            "Prevalence, and how the training cohort's markers hold here. Some agreement is built in, as the "
+            "calls rest on these genes.",
         )
         same = found.replication["markers_in_same_direction"].dropna()
         if len(same):
             page.findings.append(
-                f"Of each subtype's strongest markers, {same.min():.0%} to {same.max():.0%} point the same way here as in the training cohort."
+                f"Of each subtype's strongest markers, at least {same.min():.0%} point the same way here as in "
+                "the training cohort."
             )
     page.table(found.calls.rename_axis("sample"), "The calls; subtypes.csv has them all.")
 
@@ -154,21 +160,23 @@ def _established(page: Page, found: CohortFindings) -> None:
         return
     scores = agreement(truth[known].to_numpy(str), labels[known].to_numpy(str))
     page.findings.append(
-        f"Agreement with '{found.established}': adjusted mutual information {scores['AMI']:.2f}, where 0 is chance and 1 is the same grouping."
+        f"Agreement with the established labels (column '{found.established}'): adjusted mutual information "
+        f"{scores['AMI']:.2f}, where 0 is chance and 1 is the same grouping."
     )
     page.heading("Against the established labels")
     if found.held_out is not None:
         right = found.held_out == as_text(found.cohort.obs[found.anchors_key])[found.held_out.index]
         page.findings.append(
-            f"With their own labels held out, {right.mean():.0%} of the {len(right):,} anchored patients are put in their class."
+            f"With their own labels held out, {right.mean():.0%} of the {len(right):,} anchored patients are put "
+            "in their class."
         )
         page.text("An anchored patient appears here with the call of a refit that lacked its label.")
     page.figure(
         "flow",
         figures.flow(labels, figures.established_labels(found.cohort, found.established)),
-        f"Subtypes (left) and '{found.established}' (right).",
+        "Subtypes (left) and established labels (right).",
     )
-    page.table(found.cross_table, f"Patients by subtype and '{found.established}'.", names_are_data=True)
+    page.table(found.cross_table, "Patients by subtype (rows) and established label (columns).", names_are_data=True)
 
 
 def _verdict(analysis: SurvivalAnalysis) -> str:
@@ -176,22 +184,26 @@ def _verdict(analysis: SurvivalAnalysis) -> str:
     p = f"p = {p_text(test.p)}" + (
         ", the least that the permutations can show" if test.p * (test.n_permutations + 1) < 1.5 else ""
     )
-    return f"{'differs' if test.p < 0.05 else 'does not clearly differ'} (permutation {p}; {analysis.groups['events'].sum():,} events)"
+    return (
+        f"{'differs' if test.p < 0.05 else 'does not clearly differ'} (permutation {p}; "
+        f"{analysis.groups['events'].sum():,} events)"
+    )
 
 
 def _survival(page: Page, found: CohortFindings, ours: SurvivalAnalysis) -> None:
     page.findings.append(f"Between the subtypes, {ours.endpoint} {_verdict(ours)}.")
     if found.established_survival is not None:
-        page.findings[-1] += f" Between the classes of '{found.established}' it {_verdict(found.established_survival)}."
+        page.findings[-1] += f" Between the established labels it {_verdict(found.established_survival)}."
     for over, gain in ours.gains.drop("nothing", errors="ignore").tail(1).iterrows():
         page.findings.append(
-            f"The subtypes {'add' if gain['p'] < 0.05 else 'add nothing clear'} to a Cox model on {over} (likelihood-ratio p = {p_text(gain['p'])})."
+            f"The subtypes {'add' if gain['p'] < 0.05 else 'add nothing clear'} to a Cox model on {over} "
+            f"(likelihood-ratio p = {p_text(gain['p'])})."
         )
     for analysis, is_ours in ((ours, True), (found.established_survival, False)):
         if analysis is None:
             continue
         prefix = "" if is_ours else "established_"
-        page.heading("Survival by subtype" if is_ours else f"Survival by '{found.established}'")
+        page.heading("Survival by subtype" if is_ours else "Survival by established label")
         page.figure(
             f"{prefix}kaplan_meier",
             survival_figures.kaplan_meier(analysis, established=not is_ours),
@@ -203,13 +215,14 @@ def _survival(page: Page, found: CohortFindings, ours: SurvivalAnalysis) -> None
         if len(analysis.hazards):
             drifting = analysis.hazards.index[analysis.hazards["proportional_hazards_p"] < 0.05]
             check = (
-                f"The hazards of {some(drifting)} are not proportional (p < 0.05): read those ratios as averages over time."
+                f"The hazards of {some(drifting)} are not proportional (p < 0.05): read those ratios as averages "
+                "over time."
                 if len(drifting)
                 else "No term departs from proportional hazards (p ≥ 0.05)."
             )
             page.figure(
                 f"{prefix}hazard_ratios",
-                survival_figures.hazard_ratios(analysis),
+                survival_figures.hazard_ratios(analysis, established=not is_ours),
                 f"One Cox model with all these terms, and 95% intervals. {check}",
             )
         page.table(analysis.gains, "What the groups add to a Cox model, by the likelihood-ratio test.")
@@ -261,8 +274,10 @@ def _trust(page: Page, found: CohortFindings) -> None:
         page.figure(
             "k_evidence",
             figures.k_evidence(model),
-            f"The cohort stands {model.evidence.attrs['structure']:.1f} standard deviations from one Gaussian; from {LEAST_STRUCTURE:g} on, it counts as "
-            "having structure. Where no gaps settle K, the most stable one is chosen, with a preference for about four.",
+            f"The cohort stands {model.evidence.attrs['structure']:.1f} standard deviations from one Gaussian; "
+            f"from {LEAST_STRUCTURE:g} on, it counts as "
+            "having structure. Where no gaps settle K, the most stable one is chosen, with a preference for "
+            "about four.",
         )
     if has_evidence and has_subtypes:
         page.figure(
@@ -273,7 +288,8 @@ def _trust(page: Page, found: CohortFindings) -> None:
     if has_subtypes:
         n_uncertain = (found.calls["confidence"] < figures.UNCERTAIN_BELOW).sum()
         page.findings.append(
-            f"{n_uncertain:,} calls ({n_uncertain / len(found.calls):.0%}) are uncertain, with a confidence below {figures.UNCERTAIN_BELOW}."
+            f"{n_uncertain:,} calls ({n_uncertain / len(found.calls):.0%}) are uncertain, with a confidence "
+            f"below {figures.UNCERTAIN_BELOW}."
         )
         meaning = (
             "the chance that a refit makes the same call"
@@ -294,7 +310,8 @@ def _methods(page: Page, found: CohortFindings) -> None:
         for part in fitted.preparation.modalities
     )
     page.methods.append(
-        f"Subtypes were found with Latentome {version('latentome')} (seed {fitted.seed}) in {used}, standardised on a log scale and clipped at three standard deviations."
+        f"Subtypes were found with Latentome {version('latentome')} (seed {fitted.seed}) in {used}, standardised "
+        "on a log scale and clipped at three standard deviations."
     )
     if fitted.preparation.batch_key is not None:
         page.methods.append(f"The mean of each '{fitted.preparation.batch_key}' was removed.")
@@ -302,8 +319,10 @@ def _methods(page: Page, found: CohortFindings) -> None:
         page.methods.append("One VQ-RIM network (Chen et al.) was trained with the published settings.")
     else:
         page.methods.append(
-            f"{len(fitted.ensemble.members.projections)} VQ-RIM networks (Chen et al.) were each trained on a random share of the patients and features, "
-            "and their outputs were clustered by k-means. Unless it was given, the number of subtypes followed from a test against a single Gaussian, "
+            f"{len(fitted.ensemble.members.projections)} VQ-RIM networks (Chen et al.) were each trained on a "
+            "random share of the patients and features, "
+            "and their outputs were clustered by k-means. Unless it was given, the number of subtypes followed "
+            "from a test against a single Gaussian, "
             "tests for gaps between groups, and stability under refitting with a preference for about four."
         )
     page.methods.append(
@@ -318,7 +337,8 @@ def _methods(page: Page, found: CohortFindings) -> None:
         )
     if found.survival is not None:
         page.methods.append(
-            f"Survival was compared by the log-rank test with {found.survival.log_rank.n_permutations:,} permutations, and by Cox regression with Efron's "
+            f"Survival was compared by the log-rank test with {found.survival.log_rank.n_permutations:,} "
+            "permutations, and by Cox regression with Efron's "
             "rule for ties; proportional hazards were checked on scaled Schoenfeld residuals."
         )
     page.references.append(VQ_RIM_PAPER)

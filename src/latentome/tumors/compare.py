@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,7 @@ def compare_tumors(
     with limited_threads(n_threads):
         for name, bottleneck in _GENERATORS.items():
             note(f"Training the {name}.")
-            common = {"n_epochs": max_epochs, "seed": seed, "device": pick_device(device)}
+            common: dict[str, Any] = {"n_epochs": max_epochs, "seed": seed, "device": pick_device(device)}
             generator = single.train_generator(prepared.features, bottleneck=bottleneck, **common)
             codes = generator.codes(prepared.features[None])[0]
             for mode, k in modes.items():

@@ -45,7 +45,8 @@ def places_of_sets(gene_sets: Mapping[str, Sequence[str]], var: pd.DataFrame) ->
     found = {name: genes for name, genes in found.items() if len(genes) >= _LEAST_SET_SIZE}
     if not found:
         raise InputError(
-            f"No gene set has {_LEAST_SET_SIZE} genes that are in the data. The sets have {some(named, 3)}; the data has "
+            f"No gene set has {_LEAST_SET_SIZE} genes that are in the data. The sets have {some(named, 3)}; the "
+            "data has "
             f"{some(var.index, 3)}. Use the same kind of names, or --gene-map."
         )
     return found

@@ -65,7 +65,8 @@ class Modality:
         logged = scale.logged(sample, np.nanmean(sample, axis=0))
         chosen = np.sort(np.argsort(-_interest(logged), kind="stable")[:n_features])
         note(
-            f"The {name} values were taken to be {KINDS[scale.kind]}; {len(chosen):,} of {len(usable):,} features are used."
+            f"The {name} values were taken to be {KINDS[scale.kind]}; {len(chosen):,} of {len(usable):,} "
+            "features are used."
         )
         return cls.of(name, values[:, usable[chosen]], genes.take(usable[chosen]), scale.take(chosen), batches)
 
@@ -102,17 +103,20 @@ class Modality:
         values, shifts = values.copy(), np.vstack([self.batch_shifts, np.zeros_like(self.means)])[batches]
         distances, oddness = self._distances(values, shifts)
         doubtful = np.flatnonzero(oddness > _MOST_ODDNESS)
-        given, to_beat, used = values[doubtful], oddness[doubtful] / 2, np.full(len(doubtful), "", object)
+        given, allowed = values[doubtful], np.minimum(oddness[doubtful] / 2, 3 * _MOST_ODDNESS)
+        to_beat, used = np.full(len(doubtful), np.inf), np.full(len(doubtful), "", object)
         for name, convert in self.scale.conversions.items() if len(doubtful) else ():
             converted = convert(given).astype(np.float32)
             new_distances, new_oddness = self._distances(converted, shifts[doubtful])
-            better = new_oddness < np.minimum(to_beat, 3 * _MOST_ODDNESS)
+            misfit = np.nansum(np.abs(new_distances), axis=1)
+            better = (new_oddness < allowed) & (misfit < to_beat)
             rows = doubtful[better]
             values[rows], distances[rows], oddness[rows] = converted[better], new_distances[better], new_oddness[better]
-            to_beat[better], used[better] = new_oddness[better], name
+            to_beat[better], used[better] = misfit[better], name
         for name in sorted(set(used) - {""}):
             warn(
-                f"The {self.name} values of {(used == name).sum():,} samples were converted to the model's scale: {name}."
+                f"The {self.name} values of {(used == name).sum():,} samples were converted to the model's "
+                f"scale: {name}."
             )
 
         is_off_scale = oddness > 2 * _MOST_ODDNESS

@@ -37,7 +37,7 @@ _PULL_TO_USUAL = 0.8
 
 @dataclass(frozen=True)
 class Fitted:
-    """One of `ensemble` and `network` is there. `sizes`, `gaps` and `effects` describe the training cohort's subtypes."""
+    """One of `ensemble` and `network` is there. `sizes`, `gaps` and `effects` are of the training cohort."""
 
     seed: int
     preparation: Preparation
@@ -141,9 +141,17 @@ class VQRIM:
             names, labels = lettered(probabilities.shape[1], anchor_names), probabilities.argmax(axis=1)
             features = [name for modality in preparation.modalities for name in modality.genes.names]
             self._fitted = Fitted(
-                self.seed, preparation, ensemble, network, names, len(anchor_names), np.bincount(labels, minlength=len(names)),
-                gaps_between(prepared.scores, labels, len(names)), features, effects_of(prepared, labels, len(names)),
-            )  # fmt: skip
+                self.seed,
+                preparation,
+                ensemble,
+                network,
+                names,
+                len(anchor_names),
+                np.bincount(labels, minlength=len(names)),
+                gaps_between(prepared.scores, labels, len(names)),
+                features,
+                effects_of(prepared, labels, len(names)),
+            )
         return self
 
     def embed(self, cohort: AnnData) -> np.ndarray:
@@ -171,7 +179,7 @@ class VQRIM:
             cohort.obs[f"latentome_{name}"] = values.array
 
     def adapt(self, cohort: AnnData) -> Self:
-        """A new model for another platform, centred and scaled on `cohort`, which must have a similar mix of subtypes."""
+        """A new model for another platform, centred and scaled on `cohort`, which needs a similar mix of subtypes."""
         model = copy.copy(self)
         with limited_threads(self.n_threads):
             model._fitted = replace(self.fitted, preparation=self.fitted.preparation.adapted(cohort), is_adapted=True)
@@ -267,10 +275,16 @@ class VQRIM:
             np.vstack([features, *others]), n_epochs=self.max_epochs, seed=self.seed, device=device
         )
         return SingleNetwork.fit(
-            generator, features, n_classes=self.n_subtypes or self.recipe.n_classes, exactly=self.n_subtypes is not None,
-            alpha=self.recipe.alpha, weight_penalty=self.recipe.weight_penalty, n_epochs=self.max_epochs,
-            seed=self.seed, device=device,
-        )  # fmt: skip
+            generator,
+            features,
+            n_classes=self.n_subtypes or self.recipe.n_classes,
+            exactly=self.n_subtypes is not None,
+            alpha=self.recipe.alpha,
+            weight_penalty=self.recipe.weight_penalty,
+            n_epochs=self.max_epochs,
+            seed=self.seed,
+            device=device,
+        )
 
 
 def effects_of(prepared: Prepared, labels: np.ndarray, n_subtypes: int) -> np.ndarray:

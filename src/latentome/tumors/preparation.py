@@ -82,7 +82,7 @@ class Preparation:
         centre = np.nanmean(standard, axis=0)
         standard -= centre
         features = np.nan_to_num(standard)
-        # Zeros would set the patients who lack a modality apart, so the components are found again once those are filled.
+        # Zeros would set patients who lack a modality apart, so the axes are found again once those are filled.
         for _ in range(2 if np.isnan(standard).mean() > 0.01 else 1):
             axes, singular = principal_axes(features, _N_AXES)
             variances = singular**2 / len(features)
@@ -111,7 +111,8 @@ class Preparation:
             )
         if n_unfamiliar > len(novelty) / 5:
             warn(
-                f"{n_unfamiliar:,} of the {len(novelty):,} samples are unlike the training data and are left unassigned; so many "
+                f"{n_unfamiliar:,} of the {len(novelty):,} samples are unlike the training data and are left "
+                "unassigned; so many "
                 "put the other calls in doubt too. If this is the same kind of tumour on another platform, use --adapt."
             )
         return Prepared(features, np.isnan(standard).mean(axis=0) < 0.5, features.astype(float) @ self.axes, novelty)
@@ -122,7 +123,7 @@ class Preparation:
             raise InputError(
                 f"Adapting needs a cohort of at least {LEAST_PATIENTS} patients, and there are {cohort.n_obs}."
             )
-        modalities, columns, start = [], [], 0
+        modalities, columns, start = list[Modality](), [], 0
         for modality in self.modalities:
             values = _values_for(modality, cohort, is_required=not modalities)
             if (~np.isnan(values).all(axis=1)).sum() >= LEAST_PATIENTS:
@@ -142,7 +143,8 @@ class Preparation:
                 batches = pd.Index(self.batch_names).get_indexer(as_text(cohort.obs[column]))
             if (batches < 0).any():
                 warn(
-                    f"{(batches < 0).sum():,} samples have no '{self.batch_key}' known to the model, and get no batch correction."
+                    f"{(batches < 0).sum():,} samples have no '{self.batch_key}' known to the model, and get no "
+                    "batch correction."
                 )
         standard = np.full((cohort.n_obs, len(self.centre)), np.nan, np.float32)
         standard[:, self.columns], is_off_scale = _standardised(self.modalities, cohort, batches)
@@ -180,7 +182,8 @@ def _values_for(modality: Modality, cohort: AnnData, *, is_required: bool) -> np
     )
     if (places < 0).any():
         warn(
-            f"The data lacks {(places < 0).sum():,} of the model's {len(places):,} {what}; they were inferred from the others."
+            f"The data lacks {(places < 0).sum():,} of the model's {len(places):,} {what}; they were inferred "
+            "from the others."
         )
     return np.where(places >= 0, values[:, offered[places]], np.nan)
 

@@ -14,7 +14,7 @@ _FAMILIAR_SHARE = 0.98
 
 @dataclass(frozen=True)
 class Strangeness:
-    """`variances` are what is usually left of each feature. `standard` is patients x features, NaN where not measured."""
+    """`variances` are what is usually left of each feature. `standard` has NaN where nothing was measured."""
 
     variances: np.ndarray
     scale: NoveltyScale

@@ -22,7 +22,7 @@ _MOST_LEVELS = 30
 
 @dataclass(frozen=True)
 class SurvivalAnalysis:
-    """`curves` has a Kaplan-Meier table for each group, and `groups` its patients, events and median (inf if not reached).
+    """`curves` has each group's Kaplan-Meier table, and `groups` its patients, events and median (inf if not reached).
 
     `pairs` has the pairwise log-rank tests with Holm's correction. `hazards` has the Cox model's terms, against the
     group `reference`, and `gains` the likelihood-ratio tests of what the groups add.
@@ -132,7 +132,7 @@ def survival_of(
     adjusted = _design(covariates[known])
     bases = {some(covariates.columns, 20) if covariates.shape[1] else "nothing": adjusted}
     if established is not None:
-        bases[some([*covariates.columns, established.name], 20)] = pd.concat(
+        bases[some([*covariates.columns, "the established labels"], 20)] = pd.concat(
             [adjusted, _design(as_text(established)[known].to_frame())], axis=1
         )
     hazards, gains = _cox_models(time, event, ours, bases)
@@ -179,7 +179,7 @@ def _design(table: pd.DataFrame) -> pd.DataFrame:
 def _cox_models(
     time: np.ndarray, event: np.ndarray, ours: pd.DataFrame, bases: dict[str, pd.DataFrame]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The terms of the model on the first of `bases`, and the gain over each. Both sides of a test have the same patients."""
+    """The terms of the model on the first of `bases`, and the gain over each, on the patients that both have."""
     hazards, gains = pd.DataFrame(), {}
     for place, (name, base) in enumerate(bases.items()):
         rows = base.notna().all(axis=1).to_numpy()
@@ -189,7 +189,8 @@ def _cox_models(
             continue
         if n_events < _EVENTS_PER_TERM * n_terms:
             warn(
-                f"The Cox model adjusted for {name} has {n_terms} terms for only {n_events} events, so it is unreliable."
+                f"The Cox model adjusted for {name} has {n_terms} terms for only {n_events} events, so it is "
+                "unreliable."
             )
         simpler, fuller = (
             fit_cox(time[rows], event[rows], design[rows]) for design in (base, pd.concat([ours, base], axis=1))

@@ -128,7 +128,8 @@ def _write_study(
     if study.condition is not None and cells.obs[study.condition].nunique() > 1:
         if study.donor is None:
             warn(
-                f"Proportions were not tested between the values of '{study.condition}': no column names the donors. Set --donor-key."
+                f"Proportions were not tested between the values of '{study.condition}': no column names the "
+                "donors. Set --donor-key."
             )
             return counts, None
         try:

@@ -37,9 +37,12 @@ def _cells(run: Run, common: Common) -> list[str]:
     correlations = data.obsm["latentome_proteins"][hidden].corrwith(np.log1p(proteins[hidden]))
     states = data.obs["latentome_best_state"]
     return [
-        f"Cells: a fifth of {data.n_obs:,} had labels and proteins. Of the rest, {right:.1%} got their planted type, and their proteins were "
-        f"predicted at a mean correlation of {correlations[:-1].mean():.2f} ({correlations.iloc[-1]:.2f} for the antibody that is noise).",
-        f"Cells: {states.nunique()} states were found for {types.nunique()} planted types (adjusted Rand index {agreement(types, states)['ARI']:.2f}).",
+        f"Cells: a fifth of {data.n_obs:,} had labels and proteins. Of the rest, {right:.1%} got their planted "
+        "type, and their proteins were "
+        f"predicted at a mean correlation of {correlations[:-1].mean():.2f} ({correlations.iloc[-1]:.2f} for the "
+        "antibody that is noise).",
+        f"Cells: {states.nunique()} states were found for {types.nunique()} planted types (adjusted Rand index "
+        f"{agreement(types, states)['ARI']:.2f}).",
     ]
 
 

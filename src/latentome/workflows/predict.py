@@ -35,7 +35,8 @@ def predict(
     _refuse_options(for_cells, "tumours")
     if len(for_cells[0].data) > 1:
         raise InputError(
-            "A model of tumours takes one table of mRNA. Give miRNA with --mirna, and other cohorts in runs of their own."
+            "A model of tumours takes one table of mRNA. Give miRNA with --mirna, and other cohorts in runs of "
+            "their own."
         )
     with started("predict", common, applied, *for_cohort) as run:
         return tumors.predict_in(run, model, *for_cohort, adapt=applied.adapt)

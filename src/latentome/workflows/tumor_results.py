@@ -45,7 +45,8 @@ class Questions:
             established: str | None = require_column(obs, wanted.labels_key, "the established labels")
             if obs[established].nunique() > _MOST_LABELS:
                 raise InputError(
-                    f"'{established}' has over {_MOST_LABELS} values ({some(obs[established].unique(), 3)}). Name a column of classes."
+                    f"'{established}' has over {_MOST_LABELS} values ({some(obs[established].unique(), 3)}). "
+                    "Name a column of classes."
                 )
         else:
             established = (

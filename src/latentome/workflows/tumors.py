@@ -69,10 +69,16 @@ def read(source: CohortInput) -> AnnData:
 
 def _fitted(cohort: AnnData, choices: CohortModel, common: Common) -> VQRIM:
     model = VQRIM(
-        n_subtypes=choices.n_subtypes, preset=choices.preset, alpha=choices.alpha, weight_penalty=choices.weight_penalty,
-        n_starting_classes=choices.n_starting_classes, max_epochs=choices.max_epochs, seed=common.seed,
-        device=common.device, n_threads=common.threads,
-    )  # fmt: skip
+        n_subtypes=choices.n_subtypes,
+        preset=choices.preset,
+        alpha=choices.alpha,
+        weight_penalty=choices.weight_penalty,
+        n_starting_classes=choices.n_starting_classes,
+        max_epochs=choices.max_epochs,
+        seed=common.seed,
+        device=common.device,
+        n_threads=common.threads,
+    )
     return model.fit(
         cohort, batch_key=choices.batch_key, anchors_key=choices.anchors_key, n_genes=choices.n_genes,
         keep_sex_genes=choices.keep_sex_genes, pretrain=[read_cohort(path) for path in choices.pretrain],

@@ -27,9 +27,12 @@ function draw(layer) {
     pen.fill();
   });
   Object.assign(pen, { font: "19px sans-serif", textAlign: "center", lineWidth: 5, strokeStyle: "white", fillStyle: "black" });
+  const written = [];
   for (const [name, x, y] of layer.tags ?? []) {
     const half = pen.measureText(name).width / 2 + 4;
     const at = [Math.min(Math.max(place(x), half), SIZE - half), SIZE - place(y)];
+    if (written.some(([left, top, width]) => Math.abs(left - at[0]) < width + half && Math.abs(top - at[1]) < 22)) continue;
+    written.push([...at, half]);
     pen.strokeText(name, ...at);
     pen.fillText(name, ...at);
   }

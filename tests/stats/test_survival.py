@@ -1,0 +1,89 @@
+import lifelines
+import numpy as np
+import pandas as pd
+import pytest
+from lifelines.statistics import multivariate_logrank_test, proportional_hazard_test
+from lifelines.utils import median_survival_times
+from statsmodels.stats.multitest import multipletests
+
+import latentome as lt
+from latentome.stats.survival import log_rank
+
+
+@pytest.fixture(scope="module", params=["with ties", "without ties"])
+def clinical(request):
+    table = lt.simulate_cohort(n_patients=150, n_genes=1, shares=(0.5, 0.3, 0.2)).obs
+    rng = np.random.default_rng(0)
+    table["os_days"] = np.ceil(table.os_days / 100) if request.param == "with ties" else table.os_days + rng.random(150)
+    table["old"] = rng.choice(["u", "v"], 150, p=[0.7, 0.3])
+    return table
+
+
+@pytest.fixture(scope="module")
+def analysis(clinical):
+    return lt.analyse_survival(clinical, clinical.subtype, covariates=["age"], established="old")
+
+
+def cox(clinical, formula):
+    return lifelines.CoxPHFitter().fit(clinical, "os_days", "os_event", formula=formula)
+
+
+def test_curves_and_medians_match_lifelines(clinical, analysis):
+    for name, group in clinical.groupby("subtype"):
+        reference, curve = lifelines.KaplanMeierFitter().fit(group.os_days, group.os_event), analysis.curves[name]
+        np.testing.assert_allclose(curve.survival, reference.survival_function_.iloc[:, 0])
+        np.testing.assert_allclose(curve[["lower", "upper"]], reference.confidence_interval_, atol=1e-9)
+        medians = [reference.median_survival_time_, *median_survival_times(reference.confidence_interval_).iloc[0]]
+        assert list(analysis.groups.loc[name, ["median", "median_lower", "median_upper"]]) == pytest.approx(medians)
+
+
+def test_the_log_rank_test_matches_lifelines(clinical, analysis):
+    reference = multivariate_logrank_test(clinical.os_days, clinical.subtype, clinical.os_event)
+    assert analysis.log_rank.statistic == pytest.approx(reference.test_statistic)
+    assert analysis.log_rank.chi_square_p == pytest.approx(reference.p_value)
+    assert 0 < analysis.log_rank.p < 0.01
+    np.testing.assert_allclose(analysis.pairs.adjusted_p, multipletests(analysis.pairs.p, method="holm")[1])
+
+
+def test_the_permutation_p_is_near_the_usual_one_for_large_groups(clinical):
+    test = log_rank(clinical.os_days.to_numpy(), clinical.os_event.to_numpy(), clinical.old.to_numpy(str))
+    assert test.p == pytest.approx(test.chi_square_p, abs=0.03)
+
+
+def test_the_permutation_p_holds_for_a_tiny_group():
+    rng, groups = np.random.default_rng(0), np.arange(100) < 3
+    tests = [log_rank(rng.exponential(size=100), rng.random(100) < 0.2, groups, n_permutations=199) for _ in range(500)]
+    assert np.mean([test.p <= 0.01 for test in tests]) < 0.022 < np.mean([test.chi_square_p <= 0.01 for test in tests])
+
+
+def test_the_cox_model_matches_lifelines(clinical, analysis):
+    reference = cox(clinical, "subtype + age")
+    columns = ["exp(coef)", "exp(coef) lower 95%", "exp(coef) upper 95%", "p"]
+    np.testing.assert_allclose(
+        analysis.hazards[["hazard_ratio", "lower", "upper", "p"]], reference.summary[columns], rtol=2e-3
+    )
+    gains = [
+        2 * (cox(clinical, f"subtype + {base}").log_likelihood_ - cox(clinical, base).log_likelihood_)
+        for base in ("age", "age + old")
+    ]
+    np.testing.assert_allclose(analysis.gains.chi_square, gains, rtol=1e-4)
+    if clinical.os_days.is_unique:
+        check = proportional_hazard_test(reference, clinical, time_transform="rank")
+        np.testing.assert_allclose(analysis.hazards.proportional_hazards_p, check.p_value, rtol=1e-2)
+
+
+def test_a_group_with_no_events_gets_no_hazard_ratio(clinical):
+    table = clinical.assign(os_event=clinical.os_event.mask(clinical.subtype == "planted 2", 0))
+    hazards = lt.analyse_survival(table, table.subtype, n_permutations=99).hazards
+    assert list(hazards.hazard_ratio.isna()) == [True, False]
+
+
+def test_follow_up_can_be_cut_off(clinical):
+    cut = clinical.os_days.median()
+    analysis = lt.analyse_survival(clinical, clinical.subtype, max_follow_up=cut, n_permutations=99)
+    assert analysis.groups.events.sum() == clinical.os_event[clinical.os_days <= cut].sum()
+
+
+def test_one_group_cannot_be_compared(clinical):
+    with pytest.raises(lt.InputError, match="fewer than two groups"):
+        lt.analyse_survival(clinical, pd.Series("A", clinical.index))

@@ -1,0 +1,72 @@
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import zscore
+from sklearn.metrics import adjusted_rand_score
+
+import latentome as lt
+
+RNG = np.random.default_rng(0)
+SCALES = {
+    "counts": lambda x: RNG.poisson(2.0**x * RNG.uniform(0.3, 3, (len(x), 1))),
+    "linear": lambda x: 1e6 * 2**x / (2**x).sum(axis=1, keepdims=True),
+    "centred": zscore,
+    "skewed": lambda x: zscore(2**x),
+    "log": lambda x: np.where(RNG.random(x.shape) < 0.02, np.nan, x),
+}
+
+
+def on_scale(data, change):
+    return anndata.AnnData(np.asarray(change(data.X), np.float32), data.obs, data.var)
+
+
+@pytest.mark.parametrize("kind", SCALES)
+def test_any_scale_goes_in(patients, kind):
+    data = on_scale(patients, SCALES[kind])
+    model = lt.VQRIM().fit(data[:200].copy())
+    assert model.fitted.preparation.modalities[0].scale.kind == kind
+    calls = model.predict_labels(data[200:].copy())
+    assert adjusted_rand_score(data.obs.subtype[200:], calls.label) > 0.95
+    assert calls.familiar.mean() > 0.9
+
+
+def test_one_patient_alone_gets_the_same_call(vqrim, new_patients):
+    new_patients.X[5, :40] = np.nan
+    together = vqrim.predict_labels(new_patients)
+    for rows in ([5], [60, 2, 31]):
+        pd.testing.assert_frame_equal(
+            vqrim.predict_labels(new_patients[rows, ::-1].copy()), together.iloc[rows], atol=1e-4
+        )
+
+
+def test_missing_genes_and_mirna_are_inferred(vqrim, new_patients):
+    with pytest.warns(lt.DataWarning) as warned:
+        calls = vqrim.predict_labels(new_patients[:, :350].copy())
+    assert "lacks 250 of the model's 600 genes" in str(warned[0].message)
+    assert adjusted_rand_score(new_patients.obs.subtype, calls.label) > 0.95
+
+
+def test_a_tumour_of_another_kind_is_unassigned(vqrim, new_patients):
+    new_patients.X[:10] += np.random.default_rng(0).normal(0, 1, new_patients.n_vars)
+    vqrim.annotate(new_patients)
+    assert (new_patients.obs.latentome_label[:10] == "unassigned").all()
+    assert (new_patients.obs.latentome_label[10:] == "unassigned").mean() < 0.08
+
+
+@pytest.mark.parametrize("change", [lambda x: 2**x - 1, lambda x: x * np.log(2)], ids=["unlogged", "natural logs"])
+def test_another_unit_is_converted(vqrim, new_patients, change):
+    with pytest.warns(lt.DataWarning, match="converted"):
+        calls = vqrim.predict_labels(on_scale(new_patients, change))
+    pd.testing.assert_frame_equal(calls, vqrim.predict_labels(new_patients), atol=0.05)
+
+
+def test_another_platform_is_refused_until_adapted(vqrim, new_patients, tmp_path):
+    arrays = on_scale(new_patients, lambda x: 0.4 * zscore(x))
+    with pytest.raises(lt.InputError, match="--adapt"):
+        vqrim.predict_labels(arrays)
+    with pytest.warns(lt.DataWarning, match="same mix"):
+        vqrim.adapt(arrays).save(tmp_path / "adapted")
+    assert (
+        lt.load(tmp_path / "adapted").predict_labels(arrays).label == vqrim.predict_labels(new_patients).label
+    ).mean() > 0.97
