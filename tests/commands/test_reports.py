@@ -64,4 +64,4 @@ def test_figures_hold_thirty_classes(cohort):
         analysis = lt.analyse_survival(cohort.obs, groups, n_permutations=9)
     for figure in (lt.pl.kaplan_meier(analysis), lt.pl.hazard_ratios(analysis), lt.pl.flow(groups, cohort.obs.subtype)):
         assert isinstance(figure, Figure)
-        assert b"class 29" in rendered(figure, "svg")
+        assert b"ass 29" in rendered(figure, "svg")

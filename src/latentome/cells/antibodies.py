@@ -1,7 +1,7 @@
 """Antibody names, and the genes that encode their targets."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from latentome.errors import InputError
 from latentome.io.genes import Genes
@@ -28,6 +28,7 @@ _GENES = {name: genes.split(",") for name, genes in (pair.split("=") for pair in
 _AFFIXES = re.compile(
     r"^(adt|ab|prot|hu|ms|anti)[-_.:]|[-_. ](totalseq.*|adt|ab|prot|protein|[ACGT]{10,})$", re.IGNORECASE
 )
+_PUNCTUATION = re.compile(r"[\W_]")
 _CONTROL = re.compile(r"isotype|control|ctrl|iso($|[-_.])|^(mouse|rat)[-_. ]?igg", re.IGNORECASE)
 
 
@@ -41,9 +42,11 @@ def short_name(antibody: str) -> str:
 
 
 def marker_genes(
-    antibodies: Iterable[str], genes: Genes, extra: Mapping[str, str | Sequence[str]] | None = None
+    antibodies: Sequence[str], genes: Genes, extra: Mapping[str, str | Sequence[str]] | None = None
 ) -> dict[str, list[int]]:
     """The places in `genes` of each antibody's marker genes, for the antibodies that have any there."""
+    if not antibodies and not extra:
+        return {}
     places = {
         _key(symbol): place for column in (genes.symbols, genes.names) for place, symbol in enumerate(column) if symbol
     }
@@ -64,4 +67,4 @@ def marker_genes(
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.upper())
+    return _PUNCTUATION.sub("", name.upper())

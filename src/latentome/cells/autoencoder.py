@@ -24,8 +24,9 @@ from latentome.training.runtime import seeded, set_weights
 # Few enough that a dense cells x genes matrix stays in the processor's cache.
 _CELLS_AT_ONCE = 256
 _FILLING_ROUNDS = 3
-# A proposal a little wider than the posterior keeps the importance weights even.
-_PROPOSAL_WIDENING = 1.15
+# Below 1, so that the proposal is wider than a narrow posterior, which keeps the importance weights even.
+_PROPOSAL_POWER = 0.7
+_CLIMBING_STEPS = 8
 
 
 @dataclass(frozen=True)
@@ -156,12 +157,22 @@ class Reading:
         """By importance sampling. Every cell uses the same `noise`, (samples, latent), wherever it stands."""
         known = np.vstack([batch_codes(self.model.batch_shares), np.zeros(len(self.model.batch_shares))])
         batch = self._tensor(known[batches]) if self.model.batch_names else None
-        log_spread = self.log_variance / 2 + math.log(_PROPOSAL_WIDENING)
+        log_spread = _PROPOSAL_POWER * self.log_variance / 2
         noise = noise.to(self.device)
-        latents = self.mean.addcmul(log_spread.exp(), noise[:, None])
+        latents = self._posterior_mode(prior, batch).addcmul(log_spread.exp(), noise[:, None])
         weights = torch.stack([self.genes(latent, batch).log_likelihood(self.entries) for latent in latents])
         weights += (
             torch.cat([prior.log_density(part.flatten(0, 1)) for part in latents.split(8)]).view_as(weights)
             + noise.square().sum(dim=1, keepdim=True) / 2
         )
         return (weights.logsumexp(dim=0) + log_spread.sum(dim=1) - math.log(len(noise))).cpu().numpy()
+
+    @torch.enable_grad()
+    def _posterior_mode(self, prior: Prior, batch: Tensor | None) -> Tensor:
+        """A few steps uphill from the encoder's guess, each within the posterior's spread."""
+        latent, spread = self.mean, (self.log_variance / 2).exp()
+        for rate in np.linspace(0.6, 0.2, _CLIMBING_STEPS):
+            latent = latent.detach().requires_grad_()
+            height = self.genes(latent, batch).log_likelihood(self.entries) + prior.log_density(latent)
+            latent = latent + rate * spread * (torch.autograd.grad(height.sum(), latent)[0] * spread).clamp(-2, 2)
+        return latent.detach()

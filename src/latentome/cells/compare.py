@@ -121,7 +121,7 @@ def _reduced(
         raise InputError(f"{cells.n_obs} cells are too few to hold out a tenth. Give at least {_LEAST_CELLS}.")
     rng = np.random.default_rng(seed)
     targets = Targets.of(cells, supervised=True, batch_key=None, labels_key=labels_key, unlabeled=unlabeled, rng=rng)
-    rows, markers = sample_of(cells.n_obs, _MOST_CELLS, rng), marker_genes(targets.proteins.columns, Genes.of(var))
+    rows, markers = sample_of(cells.n_obs, _MOST_CELLS, rng), marker_genes(list(targets.proteins), Genes.of(var))
     if len(rows) < cells.n_obs:
         note(f"The comparison uses a random {len(rows):,} of the cells.")
     counts = take(matrix, rows)

@@ -69,7 +69,7 @@ def fit_cells(
     n_cells, is_taught = matrix.shape[0], targets.has_proteins | (targets.labels.codes >= 0)
     rows = _sampled_rows(targets, is_taught, rng)
     sample = take(matrix, rows)
-    markers = marker_genes(targets.proteins.columns, genes, extra_markers)
+    markers = marker_genes(list(targets.proteins), genes, extra_markers)
     chosen = informative_genes(sample, n_genes, always=(place for places in markers.values() for place in places))
     if len(chosen) < len(genes):
         note(f"The model uses the {len(chosen):,} most informative of the {len(genes):,} genes, marker genes included.")

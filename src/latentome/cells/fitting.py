@@ -10,14 +10,15 @@ from scipy import sparse
 from latentome.cells.objective import Minibatch, Objective
 from latentome.cells.preparation import Preparation, thinned
 from latentome.cells.settings import Settings
-from latentome.cells.sparse import Counts, row_sums, with_values
+from latentome.cells.sparse import Counts
 from latentome.training.batches import shuffled_batches
 from latentome.training.loop import Schedule, train
 from latentome.training.ranks import rank_and_count, shared
 
 # About 400 MB of counts.
 _COUNTS_IN_MEMORY = 30_000_000
-_KL_WEIGHT = 1.0
+# Below 1, so that the weaker signals keep a latent variable.
+_KL_WEIGHT = 0.8
 _KL_WARM_UP = 0.3
 _LEAST_KEPT = 0.2
 
@@ -75,14 +76,14 @@ def _minibatch(
     device: torch.device,
 ) -> Minibatch:
     # Thinning shows the encoder each cell as a shallower run would have, and never twice the same.
-    seen = counts if settings.as_published else thinned(counts, rng.uniform(_LEAST_KEPT, 1, len(rows)), rng)
-    depth, seen_depth = row_sums(counts).clip(1), row_sums(seen).clip(1)
-    inputs = preparation.inputs(seen, seen_depth)
-    if settings.dropout_rate:
-        kept = rng.random(inputs.nnz, np.float32) >= settings.dropout_rate
-        inputs = with_values(inputs, inputs.data * kept / np.float32(1 - settings.dropout_rate))
-    inputs = inputs.copy()
-    inputs.eliminate_zeros()
+    values = counts.data if settings.as_published else thinned(counts, rng.uniform(_LEAST_KEPT, 1, len(rows)), rng)
+    depth, seen_depth = (np.add.reduceat(part, counts.indptr[:-1]).clip(1) for part in (counts.data, values))
+    shown = np.flatnonzero((values > 0) & (rng.random(counts.nnz, np.float32) >= settings.dropout_rate))
+    starts = np.searchsorted(shown, counts.indptr).astype(counts.indptr.dtype)
+    inputs = preparation.inputs(
+        sparse.csr_matrix((values[shown], counts.indices[shown], starts), counts.shape), seen_depth
+    )
+    inputs.data /= 1 - settings.dropout_rate
     numbers, log_depth, seen_log_depth = (
         torch.from_numpy(part).to(device) for part in (rows, *np.log([depth, seen_depth]))
     )

@@ -8,6 +8,7 @@ The bracket is zero at x = 0, and its lgammas come to log r at x = 1, so the spe
 only a few entries in a hundred. A mean m and dispersion r (the paper's eq. 5) are l = log m - log r.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -38,6 +39,13 @@ def _at(values: Tensor, counts: Counts) -> Tensor:
     return values.reshape(-1).index_select(0, counts.columns if values.ndim == 1 else counts.flat)
 
 
+def _at_many(function: Callable[[Tensor], Tensor], log_total: Tensor, counts: Counts) -> Tensor:
+    """`function` of the total count at the entries above one; once for each gene, where genes have one each."""
+    if log_total.ndim == 1:
+        return function(log_total.double().exp()).index_select(0, counts.columns.index_select(0, counts.many))
+    return function(_at(log_total, counts).index_select(0, counts.many).double().exp())
+
+
 class _NegativeBinomial(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -60,8 +68,11 @@ class _NegativeBinomial(torch.autograd.Function):
             log_odds_here = log_odds_here + shift.index_select(0, counts.rows) - log_total_here
 
         # In double precision: for a large total, these are small differences of large numbers.
-        many, total_many = counts.values[counts.many].double(), log_total_here[counts.many].double().exp()
-        gammas = torch.lgamma(many + total_many) - torch.lgamma(total_many) - torch.lgamma(many + 1)
+        many, total_many = (
+            counts.values.index_select(0, counts.many).double(),
+            log_total_here.index_select(0, counts.many).double().exp(),
+        )
+        gammas = torch.lgamma(many + total_many) - _at_many(torch.lgamma, log_total, counts) - counts.log_factorials
         bracket = log_total_here.index_copy(0, counts.many, gammas.to(logits.dtype))
         bracket.addcmul_(counts.values, functional.logsigmoid(log_odds_here))
 
@@ -79,17 +90,17 @@ class _NegativeBinomial(torch.autograd.Function):
 
         ctx.counts = counts
         ctx.save_for_backward(
-            logits, zero_logits, total, shares, odds, softplus, from_counts, log_odds_here, many, total_many
+            logits, zero_logits, log_total, shares, odds, softplus, from_counts, log_odds_here, many, total_many
         )
         return dense_part + torch.zeros_like(dense_part).index_add_(0, counts.rows, bracket)
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        logits, zero_logits, total, shares, odds, softplus, from_counts, log_odds_here, many, total_many = (
+        logits, zero_logits, log_total, shares, odds, softplus, from_counts, log_odds_here, many, total_many = (
             ctx.saved_tensors
         )
-        counts, weight = ctx.counts, gradients[0]
+        counts, weight, total = ctx.counts, gradients[0], log_total.exp()
         weight_here = weight.index_select(0, counts.rows)
 
         by_odds = logits.sigmoid() if odds is None else torch.div(odds, (spare := odds + 1), out=spare)
@@ -101,7 +112,7 @@ class _NegativeBinomial(torch.autograd.Function):
             by_zero = (-zero_logits).sigmoid_().sub_(from_counts).mul_(weight[:, None])
         by_odds.view(-1).index_add_(0, counts.flat, weight_here * counts.values * (-log_odds_here).sigmoid_())
 
-        digammas = total_many * (torch.digamma(many + total_many) - torch.digamma(total_many))
+        digammas = total_many * (torch.digamma(many + total_many) - _at_many(torch.digamma, log_total, counts))
         by_total_here = (
             torch.ones_like(weight_here).index_copy_(0, counts.many, digammas.to(weight.dtype)) * weight_here
         )

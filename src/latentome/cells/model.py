@@ -34,7 +34,7 @@ from latentome.progress import warn
 from latentome.stats.markers import marker_effects
 from latentome.stats.novelty import calls, shown_labels
 from latentome.training.rows import sample_of, take
-from latentome.training.runtime import limited_threads, pick_device, require_runtime, seeded
+from latentome.training.runtime import limited_threads, pick_device, require_runtime
 
 _LEAST_SHARE_OF_GENES = 0.25
 _MOST_CELLS_TO_SUMMARISE = 20_000
@@ -211,8 +211,10 @@ class SISUA:
         column = first_column(query.obs.columns, [self.fitted.batch_key or ""])
         named = as_text(query.obs[column]) if column and autoencoder.batch_names else [None] * query.n_obs
         batches = pd.Index(autoencoder.batch_names, dtype=object).get_indexer(named)
-        with self._running() as device, seeded(self.seed):
-            noise = torch.randn(n_samples, self.fitted.prior.means.shape[1])
+        with self._running() as device:
+            # Evenly spread draws estimate the integral better than random ones.
+            sequence = torch.quasirandom.SobolEngine(self.fitted.prior.means.shape[1], scramble=True, seed=self.seed)
+            noise = torch.special.ndtri(sequence.draw(n_samples).clamp(1e-6, 1 - 1e-6))
             prior = Prior.standard(noise.shape[1]) if autoencoder.settings.as_published else self.fitted.prior
             parts = [
                 cells.log_likelihood(prior, noise, batches[rows])

@@ -50,12 +50,12 @@ def informative_genes(counts: sparse.csr_matrix, n_genes: int, always: Iterable[
     return np.union1d(best[totals[best] > 0], np.fromiter(always, int))
 
 
-def thinned(counts: sparse.csr_matrix, kept: np.ndarray, rng: np.random.Generator) -> sparse.csr_matrix:
-    """As if each molecule of a cell had been caught with that cell's probability in `kept`."""
-    chance = by_entry(counts, kept)
-    # Most counts are one, for which a uniform number does what a binomial draw would at a tenth of the cost.
-    values = counts.data * (rng.random(counts.nnz, np.float32) < chance)
-    many = np.flatnonzero(counts.data >= 2)
-    whole = counts.data[many].round()
-    values[many] = rng.binomial(whole.astype(np.int64), chance[many]) * (counts.data[many] / whole)
-    return with_values(counts, values)
+def thinned(counts: sparse.csr_matrix, kept: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The entries, as if each molecule of a cell had been caught with that cell's probability in `kept`.
+
+    A count of one gets an exact binomial draw, and a larger one noise of about the binomial's mean and variance,
+    at a fifth of the cost.
+    """
+    chance, (noise, rounding) = by_entry(counts, kept.astype(np.float32)), rng.random((2, counts.nnz), np.float32)
+    width = np.sqrt(12 * (counts.data - 1).clip(0) * chance * (1 - chance))
+    return np.floor(counts.data * chance + width * (noise - 0.5) + rounding).clip(0)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,11 @@ class Counts:
         rows, columns = by_entry(matrix, np.arange(matrix.shape[0])), matrix.indices.astype(np.int64)
         parts = rows, columns, rows * matrix.shape[1] + columns, matrix.data, np.flatnonzero(matrix.data != 1)
         return cls(*(torch.from_numpy(part).to(device) for part in parts))
+
+    @cached_property
+    def log_factorials(self) -> Tensor:
+        """Of `many`."""
+        return torch.lgamma(self.values.index_select(0, self.many).double() + 1)
 
 
 def _product(matrix: sparse.csr_matrix | sparse.csc_matrix, dense: Tensor) -> Tensor:
