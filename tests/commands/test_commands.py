@@ -127,7 +127,7 @@ def test_cells_compare(latentome, files, tmp_path):
     assert list(table["log-likelihood"].isna()) == [False] * 5 + [True]
     assert (table.F1 > 0.8).all()
     assert pd.read_csv(tmp_path / "out/sweeps.csv").groupby("sweep").size().to_dict() == {
-        "gamma": 5,
+        "gamma": 3,
         "labelled share": 5,
     }
 

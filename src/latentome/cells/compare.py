@@ -23,7 +23,7 @@ from latentome.progress import note
 from latentome.training.rows import sample_of, take, take_columns
 
 SHARES = (0.01, 0.1, 0.5)
-GAMMAS = (1.0, 5.0, 100.0, 500.0)
+GAMMAS = (2.0, 200.0)
 _MOST_CELLS = 30_000
 _LEAST_CELLS = 200
 

@@ -99,7 +99,7 @@ def fit_cells(
         settings, preparation, sizes, weights_of(network), targets.batches.names, batch_shares(targets), capture
     )
 
-    counted = [targets.has_proteins.sum(), (targets.labels.codes >= 0).sum()]
+    counted = [targets.has_proteins.sum(), 0 if sizes.n_batches else (targets.labels.codes >= 0).sum()]
     needs_second_opinion = not settings.as_published and any(0 < count <= MOST_LABELLED for count in counted)
     some_cells = sample[rng.permutation(np.flatnonzero(np.diff(sample.indptr)))[:_CELLS_FOR_SHAPES]]
     readings = [cells for _, cells in autoencoder.read(some_cells, np.arange(len(chosen)), device)]
@@ -113,7 +113,10 @@ def fit_cells(
             summary.protein_signal, scores, counts, gates=gates, batches=batches, held_out=held_out
         )
     if sizes.n_labels:
-        labels = LabelPredictor.fit(summary.label_logits, scores, targets.labels.take(rows), held_out)
+        # The principal components are not corrected for batch, and would pass its signature off as a label's.
+        labels = LabelPredictor.fit(
+            summary.label_logits, scores[:, :0] if sizes.n_batches else scores, targets.labels.take(rows), held_out
+        )
     return Fitted(
         seed,
         batch_key,

@@ -51,9 +51,11 @@ class Objective(nn.Module):
         if targets.labels.names:
             self.labels = torch.tensor(labels, device=device)
             self.label_weight = _weight(settings, _LABEL_WEIGHT, float(np.mean(labels >= 0)))
-            # Adding the log prior only in training treats rare classes as common ones (Menon et al. 2021).
-            sizes = np.bincount(labels[labels >= 0], minlength=len(targets.labels.names)).clip(1)
-            self.log_prior = torch.tensor(np.log(sizes / sizes.sum()), dtype=torch.float32, device=device)
+            # Adding each batch's log prior only in training treats rare classes as common ones (Menon et al. 2021),
+            # and leaves the head nothing to gain from telling a cell's batch.
+            sizes = np.full((max(1, n_batches), len(targets.labels.names)), 0.5)
+            np.add.at(sizes, (targets.batches.codes[labels >= 0], labels[labels >= 0]), 1)
+            self.log_prior = torch.tensor(np.log(sizes), dtype=torch.float32, device=device)
 
     def forward(self, cells: Minibatch, kl_weight: float) -> Tensor:
         network = self.network
@@ -70,7 +72,7 @@ class Objective(nn.Module):
             outputs = network.proteins(hidden, cells.log_depth, markers)
             loss = loss + self.protein_weight * self._protein_loss(outputs, self.proteins[cells.rows], batch)
         if network.label_head is not None:
-            logits = network.label_head(hidden) + self.log_prior
+            logits = network.label_head(hidden) + self.log_prior[self.batches[cells.rows]]
             mistakes = functional.cross_entropy(logits, self.labels[cells.rows], ignore_index=-1, reduction="sum")
             loss = loss + self.label_weight * mistakes
         return loss / len(mean)

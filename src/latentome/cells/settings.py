@@ -52,7 +52,7 @@ class Settings:
         """Unless epochs are asked for, a budget that grows with the square root of the cells, up to a limit."""
         if self.max_epochs is not None:
             return math.ceil(self.max_epochs * max(1, n_cells / self.batch_size))
-        return int(min(5000, max(300, 1000 * math.sqrt(n_cells / 6000))))
+        return int(min(5000, max(300, 1150 * math.sqrt(n_cells / 6000))))
 
 
 _PUBLISHED = Settings(

@@ -15,6 +15,7 @@ from latentome.stats.novelty import UNASSIGNED
 
 _LEAST_MEASURED = 20
 _HELD_OUT_SHARE = 0.1
+_ENOUGH_HELD_OUT = 400
 _MOST_HELD_OUT = 2000
 
 
@@ -119,10 +120,12 @@ def _batches(obs: pd.DataFrame, key: str) -> Classes:
 
 
 def _held_out(groups: np.ndarray, has_target: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A tenth of each group. One with under five cells keeps them all."""
+    """The same share of each group, at most a tenth. One with under five cells keeps them all."""
     candidates = rng.permutation(np.flatnonzero(has_target))
     by_group = pd.Series(candidates).groupby(groups[candidates])
-    share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / max(1, len(candidates)))
+    share = min(
+        _HELD_OUT_SHARE, max(_ENOUGH_HELD_OUT, min(_MOST_HELD_OUT, len(candidates) / 25)) / max(1, len(candidates))
+    )
     held_out = np.zeros(len(groups), bool)
     held_out[candidates] = by_group.cumcount() + 0.5 <= share * by_group.transform("size")
     return held_out
