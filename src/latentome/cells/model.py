@@ -134,8 +134,9 @@ class SISUA:
         """Expected counts at each cell's own depth, for `genes` or all of the model's."""
         names = self.genes if genes is None else [genes] if isinstance(genes, str) else list(genes)
         values = np.empty((query.n_obs, len(names)), np.float32)
-        for rows, block in self.denoise_in_chunks(query, genes=None if genes is None else names, layer=layer):
-            values[rows] = block
+        with self._running():
+            for rows, block in self.denoise_in_chunks(query, genes=None if genes is None else names, layer=layer):
+                values[rows] = block
         return pd.DataFrame(values, query.obs_names, names, copy=False)
 
     def denoise_in_chunks(

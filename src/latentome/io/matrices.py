@@ -51,6 +51,7 @@ def read_matrix(path: Path, *, genes_in: str | None = None, fewer_genes: bool | 
     if summaries := [*values.index[is_summary[0]], *values.columns[is_summary[1]]]:
         note(f"{path.name}: left out the summary lines {some(summaries)}.")
     empty, nameless = values.isna().all(axis=1).to_numpy(), values.index == ""
+    nameless |= empty & values.index.str.startswith("!series_matrix")
     if (nameless & ~empty).any():
         warn(f"{path.name}: left out {(nameless & ~empty).sum():,} rows that have no name.")
     if (empty & ~nameless).any():

@@ -22,6 +22,7 @@ from latentome.tumors.scale import KINDS
 from latentome.tumors.survival import SurvivalAnalysis
 
 _MOST_TRACKS = 3
+_ENOUGH_PATIENTS = 100
 
 
 @dataclass
@@ -95,6 +96,10 @@ def _discovery(page: Page, found: CohortFindings) -> None:
     if len(subtypes) == 1:
         why = "" if structure is None else ": they are no more clumped than draws from one Gaussian"
         page.findings.append(f"No subtypes were found among the {n_patients:,} patients{why}.")
+        if n_patients < _ENOUGH_PATIENTS:
+            page.findings.append(
+                "So small a cohort shows only very distinct subtypes. To divide it all the same, set --subtypes."
+            )
         return
     asked = "were asked for" if model.n_subtypes else "were found"
     page.findings.append(f"{len(subtypes)} subtypes {asked} among {n_patients:,} patients ({_sizes(found.labels)}).")

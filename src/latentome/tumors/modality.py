@@ -121,7 +121,8 @@ class Modality:
 
         is_off_scale = oddness > 2 * _MOST_ODDNESS
         if self.scale.has_depth:
-            is_off_scale |= (is_whole(values) != (self.scale.kind == "counts")) | ((values < 0).mean(axis=1) > 0.3)
+            negative = (values < 0).mean(axis=1)
+            is_off_scale |= ((is_whole(values) & (negative == 0)) != (self.scale.kind == "counts")) | (negative > 0.3)
         is_off_scale &= ~np.isnan(values).all(axis=1)
         return Standardised((distances / self.deviations).clip(-_LARGEST_Z, _LARGEST_Z) * self.weights, is_off_scale)
 

@@ -39,7 +39,7 @@ def kind_of(values: np.ndarray) -> str:
         return "skewed" if np.median(skewness) > 1 else "centred"
     if np.nanmean(values > _LARGEST_LOG) < 0.001:
         return "log"
-    return "counts" if is_whole(values).all() else "linear"
+    return "counts" if is_whole(values).all() and not (values < 0).any() else "linear"
 
 
 def varies(values: np.ndarray) -> np.ndarray:
@@ -64,8 +64,9 @@ class Scale:
     def fit(cls, values: np.ndarray, kind: str) -> "Scale":
         floor = np.zeros(values.shape[1], np.float32)
         if kind != "skewed":
-            # One count in ten million, or 1: below that, most of what varies is counting noise.
-            return cls(kind, floor, floor + max(1.0, np.median(np.nansum(values, axis=1)) / 1e7))
+            # Below one count in ten million, or the size of an array's negative values, most of what varies is noise.
+            background = -np.median(values[values < 0]) if (values < 0).any() else 0
+            return cls(kind, floor, floor + float(max(1, np.median(np.nansum(values, axis=1)) / 1e7, background)))
         # The lowest z-score of a gene stands for the zero that standardising has hidden.
         floor = np.nanmin(values, axis=0)
         typical = np.maximum(np.nanmedian(values, axis=0), floor + 0.1 * (np.nanmean(values, axis=0) - floor))

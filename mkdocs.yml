@@ -1,0 +1,29 @@
+site_name: Latentome
+strict: true
+nav:
+  - index.md
+  - Tutorials: [cells.md, tumors.md, migrating.md]
+  - Reference: [inputs.md, outputs.md, commands.md, api.md]
+  - Evidence: [methods.md, accuracy.md, papers.md, performance.md, limits.md]
+theme:
+  name: mkdocs
+  highlightjs: false
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+hooks: [docs/hooks.py]
+exclude_docs: hooks.py
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_signature_annotations: false
+            heading_level: 3
+            members_order: source
