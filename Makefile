@@ -15,7 +15,7 @@ demo: $(READY)
 	$(BIN)/latentome demo -o out/demo --force
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .

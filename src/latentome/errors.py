@@ -8,11 +8,6 @@ class InputError(ValueError):
     """A mistake that the user can mend. The message names the cause and the cure."""
 
 
-class NotFittedError(InputError):
-    def __init__(self) -> None:
-        super().__init__("This model has not been fitted. Call fit first, or load a saved model.")
-
-
 class TrainingError(RuntimeError):
     """Training diverged, so there is no model."""
 

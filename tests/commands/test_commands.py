@@ -47,6 +47,26 @@ def test_cells_predict_repeats_the_fits_result(latentome, files, cells_out, tmp_
     np.testing.assert_allclose(again, before.filter(like="run2_", axis=0), atol=2e-3)
 
 
+def test_a_table_of_labels_is_learnt_without_naming_its_column(latentome, files, tmp_path):
+    anndata.read_h5ad(files / "run0.h5ad").obs.cell_type.cat.codes.rename("cluster").to_csv(tmp_path / "labels.csv")
+    assert (
+        latentome(
+            "cells",
+            "fit",
+            files / "run0.h5ad",
+            "--labels",
+            tmp_path / "labels.csv",
+            "--epochs",
+            1,
+            "--no-states",
+            "-o",
+            tmp_path / "out",
+        )
+        == 0
+    )
+    assert lt.load(tmp_path / "out/model").labels == ["0", "1", "2"]
+
+
 def test_tumors_fit_describes_the_subtypes(files, tumors_out):
     calls, clinical = pd.read_csv(tumors_out / "subtypes.csv"), pd.read_csv(files / "clinical.csv")
     assert list(calls.columns[:3]) == ["sample", "label", "confidence"]

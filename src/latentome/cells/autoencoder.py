@@ -52,7 +52,7 @@ class Autoencoder:
         """`places` are the columns of `matrix` that hold the model's genes, or -1."""
         network = self._network.to(device)
         is_in_order = np.array_equal(places, np.arange(matrix.shape[1]))
-        for span, block in row_blocks(matrix):
+        for span, block in row_blocks(matrix, "Predicting"):
             counts = (
                 block
                 if is_in_order and block.has_canonical_format and block.data.all()

@@ -1,10 +1,8 @@
 """`SISUA`, the model for single cells."""
 
-import copy
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -24,24 +22,24 @@ from latentome.cells.sparse import row_sums
 from latentome.cells.states import States
 from latentome.cells.summary import Summary, summarise
 from latentome.cells.targets import Targets
-from latentome.errors import InputError, NotFittedError, require_count, some
+from latentome.errors import InputError, require_count, some
 from latentome.io.features import gene_counts, stored_antibodies
-from latentome.io.files import PathLike
 from latentome.io.genes import Genes, match_to_model
-from latentome.io.store import SavedModel, save_model
+from latentome.io.store import SavedModel
 from latentome.io.tables import as_text, first_column
 from latentome.progress import warn
 from latentome.stats.markers import marker_effects
 from latentome.stats.novelty import calls, shown_labels
+from latentome.training.model import Model
 from latentome.training.rows import sample_of, take
-from latentome.training.runtime import limited_threads, pick_device, require_runtime
+from latentome.training.runtime import limited_threads, pick_device
 
 _LEAST_SHARE_OF_GENES = 0.25
 _MOST_CELLS_TO_SUMMARISE = 20_000
 _LEAST_CELLS_TO_ADAPT = 200
 
 
-class SISUA:
+class SISUA(Model[Fitted]):
     """A count autoencoder guided by proteins or labels (Ngo Trong et al.).
 
     `preset` is "default", or one of the paper's "sisua", "movae", "scvae", "scvi" and "dca". An option left at
@@ -74,14 +72,12 @@ class SISUA:
         device: str = "auto",
         n_threads: int | None = None,
     ) -> None:
-        require_runtime(seed, device, n_threads)
+        super().__init__(seed, device, n_threads)
         self.settings = settings_for(
             preset, n_latent=n_latent, n_hidden=n_hidden, n_layers=n_layers, dropout_rate=dropout_rate,
             gene_likelihood=gene_likelihood, parameterization=parameterization, protein_target=protein_target,
             gamma=gamma, max_epochs=max_epochs, batch_size=batch_size, learning_rate=learning_rate,
         )  # fmt: skip
-        self.seed, self.device, self.n_threads = seed, device, n_threads
-        self._fitted: Fitted | None = None
 
     def fit(
         self,
@@ -119,9 +115,13 @@ class SISUA:
 
     def fit_states(self, cells: AnnData, *, n_states: int | None = None, layer: str | None = None) -> Self:
         """Find cell states in the embedding of `cells`, their number automatic unless given, and keep them."""
-        embedding, names = self.embed(cells, layer=layer), self.proteins
-        counts = stored_antibodies(cells) if names else None
-        positive = None if counts is None else self._proteins.gates.probabilities(counts.reindex(columns=names))
+        rows, sample = self._sample_of(cells, layer)
+        embedding, counts = self.embed(sample), stored_antibodies(cells) if self.proteins else None
+        positive = (
+            None
+            if counts is None
+            else self._proteins.gates.probabilities(counts.iloc[rows].reindex(columns=self.proteins))
+        )
         with self._running():
             self._fitted = replace(self.fitted, states=States.fit(embedding, positive, n_states, self.seed))
         return self
@@ -188,11 +188,9 @@ class SISUA:
 
     def state_markers(self, query: AnnData, *, layer: str | None = None) -> pd.DataFrame:
         """Each state against the rest, for every gene: Cohen's d (`effect`) of the raw counts, as log1p per 10,000."""
-        states = self.predict_states(query, layer=layer)["label"]
-        rows = sample_of(query.n_obs, _MOST_CELLS_TO_SUMMARISE, np.random.default_rng(self.seed))
-        matrix, var = gene_counts(query, layer)
-        counts = take(matrix, rows)
-        return marker_effects(log_normalised(counts, row_sums(counts).clip(1), 1e4), states.iloc[rows], var.index)
+        _, sample = self._sample_of(query, layer)
+        levels = log_normalised(sample.X, row_sums(sample.X).clip(1), 1e4)
+        return marker_effects(levels, self.predict_states(sample)["label"], sample.var_names)
 
     def predict_novelty(self, query: AnnData, *, layer: str | None = None) -> pd.Series:
         """0 for a typical training cell; above 1 for a cell unlike the training data."""
@@ -248,23 +246,15 @@ class SISUA:
 
     def adapt(self, data: AnnData, *, layer: str | None = None) -> Self:
         """A new model for another platform, which catches some genes better and some worse than the training run."""
-        matrix, places = self._aligned(data, layer)
+        counts, places = self._aligned(self._sample_of(data, layer)[1], None)
         if data.n_obs < _LEAST_CELLS_TO_ADAPT:
             raise InputError(f"Adapting needs at least {_LEAST_CELLS_TO_ADAPT} cells, and there are {data.n_obs}.")
-        counts = take(matrix, sample_of(data.n_obs, _MOST_CELLS_TO_SUMMARISE, np.random.default_rng(self.seed)))
-        model = copy.copy(self)
         with self._running() as device:
-            model._fitted = adapted(self.fitted, counts, places, device)
-        return model
+            return self._changed(autoencoder=adapted(self.fitted.autoencoder, counts, places, device))
 
     def rename(self, names: Mapping[str, str]) -> Self:
         """A new model whose states have other `names`, given as old to new."""
-        model = copy.copy(self)
-        model._fitted = replace(self.fitted, states=self._states.renamed(names))
-        return model
-
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        save_model(Path(path), self.KIND, self.fitted, overwrite=overwrite)
+        return self._changed(states=self._states.renamed(names))
 
     @classmethod
     def restored(cls, saved: SavedModel, *, device: str, n_threads: int | None) -> Self:
@@ -272,12 +262,6 @@ class SISUA:
         model = cls(seed=fitted.seed, device=device, n_threads=n_threads)
         model.settings, model._fitted = fitted.autoencoder.settings, fitted
         return model
-
-    @property
-    def fitted(self) -> Fitted:
-        if self._fitted is None:
-            raise NotFittedError
-        return self._fitted
 
     @property
     def genes(self) -> list[str]:
@@ -319,6 +303,12 @@ class SISUA:
     def _running(self) -> Iterator[torch.device]:
         with limited_threads(self.n_threads):
             yield pick_device(self.device)
+
+    def _sample_of(self, cells: AnnData, layer: str | None) -> tuple[np.ndarray, AnnData]:
+        """Enough cells to summarise them all by: their rows, and their counts in memory."""
+        matrix, var = gene_counts(cells, layer)
+        rows = sample_of(cells.n_obs, _MOST_CELLS_TO_SUMMARISE, np.random.default_rng(self.seed))
+        return rows, AnnData(take(matrix, rows), var=var)
 
     def _aligned(self, query: AnnData, layer: str | None) -> tuple[Any, np.ndarray]:
         """The query's counts, and the column of each of the model's genes in them."""

@@ -7,6 +7,7 @@ import pandas as pd
 import torch
 from scipy import sparse
 
+from latentome.cells.autoencoder import Autoencoder
 from latentome.cells.fitted import Fitted
 from latentome.cells.summary import summarise
 
@@ -43,12 +44,13 @@ def cost_of_missing(fitted: Fitted, is_missing: np.ndarray, device: torch.device
     return "; ".join(effects)
 
 
-def adapted(fitted: Fitted, counts: sparse.csr_matrix, places: np.ndarray, device: torch.device) -> Fitted:
+def adapted(
+    autoencoder: Autoencoder, counts: sparse.csr_matrix, places: np.ndarray, device: torch.device
+) -> Autoencoder:
     """With each gene's capture set so that the data has as much of it as the model expects of these same cells.
 
     The expectation follows each cell's type, so another mix of types is not mistaken for another platform.
     """
-    autoencoder = fitted.autoencoder
     for _ in range(_ADAPTING_ROUNDS):
         observed, expected = np.zeros((2, len(places)))
         for _, cells in autoencoder.read(counts, places, device):
@@ -56,4 +58,4 @@ def adapted(fitted: Fitted, counts: sparse.csr_matrix, places: np.ndarray, devic
             expected += cells.expected().sum(dim=0).cpu().numpy()
         ratios = np.where(places >= 0, (observed + _PRIOR_COUNTS) / (expected + _PRIOR_COUNTS), 1)
         autoencoder = replace(autoencoder, capture=(autoencoder.capture * ratios).clip(1 / 8, 8).astype(np.float32))
-    return replace(fitted, autoencoder=autoencoder)
+    return autoencoder

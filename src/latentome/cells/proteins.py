@@ -13,8 +13,8 @@ from latentome.stats.calibration import Intervals, fit_logistic_curves
 
 COVERAGE = 0.9
 _SECOND_OPINION_WEIGHT = 0.7
-# The least held-out correlation for each verdict.
-VERDICTS = {"good": 0.7, "fair": 0.4, "poor": 0.2, "useless": -np.inf}
+# The least held-out correlation for each verdict. Depth alone gives a dead antibody about 0.2.
+VERDICTS = {"good": 0.7, "fair": 0.5, "poor": 0.3, "useless": -np.inf}
 
 
 @dataclass(frozen=True)

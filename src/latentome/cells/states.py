@@ -12,7 +12,6 @@ from latentome.discovery.members import Recipe
 from latentome.discovery.names import lettered, renamed
 from latentome.errors import InputError, require_count
 from latentome.stats.components import principal_axes
-from latentome.training.rows import sample_of
 
 # Enough rows for each member that a population of 1% has more cells than a cell has neighbours.
 _RECIPE = Recipe(
@@ -21,7 +20,7 @@ _RECIPE = Recipe(
 )  # fmt: skip
 _N_PIECES = 24
 _CELLS_PER_PIECE = 50
-_MOST_CELLS = 20_000
+_CELLS_AT_ONCE = 20_000
 _LEAST_CELLS_PER_STATE = 10
 _PROTEINS_IN_A_NAME = 4
 
@@ -40,21 +39,20 @@ class States:
         most = len(embedding) // _LEAST_CELLS_PER_STATE
         if most < (n_states or 2):
             raise InputError(f"{len(embedding)} cells are too few for {n_states or 2} states. Give more cells.")
-        rows = sample_of(len(embedding), _MOST_CELLS, np.random.default_rng(seed))
-        centre = embedding[rows].mean(axis=0, dtype=float)
-        axes = principal_axes(embedding[rows] - centre, embedding.shape[1])[0]
-        scores, n_pieces = (embedding[rows] - centre) @ axes, int(np.clip(len(rows) // _CELLS_PER_PIECE, 2, _N_PIECES))
+        centre = embedding.mean(axis=0, dtype=float)
+        axes = principal_axes(embedding - centre, embedding.shape[1])[0]
+        scores, n_pieces = (embedding - centre) @ axes, int(np.clip(len(embedding) // _CELLS_PER_PIECE, 2, _N_PIECES))
         ensemble = Ensemble.fit(
             scores, axes, _RECIPE, n_classes=n_states, preferences={n_pieces: 0}, only_at_gaps=True, seed=seed
         )
         names = [f"state {letter}" for letter in lettered(ensemble.n_classes)]
         if positive is not None:
-            shares = positive.iloc[rows].groupby(ensemble.probabilities(scores).argmax(axis=1)).mean()
+            shares = positive.groupby(ensemble.probabilities(scores).argmax(axis=1)).mean()
             names = _protein_names(shares.reindex(range(len(names))), names)
         return cls(names, centre, axes, ensemble)
 
     def probabilities(self, embedding: np.ndarray, cells: pd.Index) -> pd.DataFrame:
-        parts = np.array_split(embedding, 1 + len(embedding) // _MOST_CELLS)
+        parts = np.array_split(embedding, 1 + len(embedding) // _CELLS_AT_ONCE)
         values = [self.ensemble.probabilities((part - self.centre) @ self.axes).astype(np.float32) for part in parts]
         return pd.DataFrame(np.vstack(values), cells, self.names)
 

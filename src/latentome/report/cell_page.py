@@ -169,7 +169,7 @@ def _proteins(page: Page, found: CellFindings) -> None:
         predicted = shown.obsm["latentome_proteins"][checkable]
         table["correlation_here"] = predicted.loc[:, predicted.std() > 0].corrwith(np.log1p(measured[checkable]))
     page.table(
-        table,
+        table.sort_values("correlation", ascending=False),
         "How well each protein is predicted, on training cells whose proteins were held out. The threshold for "
         "positive is blank for a protein with one mode.",
     )

@@ -19,6 +19,7 @@ from latentome.report.style import rendered
 
 REPORT = "report.html"
 _MOST_ROWS = 250
+_ROWS_IN_VIEW = 24
 
 
 @dataclass
@@ -54,6 +55,8 @@ class Page:
         shown = table.head(_MOST_ROWS).reset_index(drop=table.index.name is None, allow_duplicates=True)
         if len(table) > _MOST_ROWS:
             caption += f" The first {_MOST_ROWS} of {len(table):,} rows are shown."
+        elif len(table) > _ROWS_IN_VIEW:
+            caption += f" Scroll for all {len(table)} rows."
         rows = [[_cell(value) for value in row] for row in shown.itertuples(index=False)]
         is_number = [pd.api.types.is_numeric_dtype(kind) and kind.kind != "b" for kind in shown.dtypes]
         columns = [str(name) if names_are_data else str(name).replace("_", " ") for name in shown.columns]

@@ -7,15 +7,18 @@ import numpy as np
 from scipy import sparse
 
 from latentome.io.counts import as_sparse_counts
+from latentome.progress import track
 from latentome.training.batches import chunks
 
-ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE = 8192
 
 
-def row_blocks(matrix: Any, size: int = ROWS_AT_ONCE) -> Iterator[tuple[slice, sparse.csr_matrix]]:
+def row_blocks(matrix: Any, description: str | None = None) -> Iterator[tuple[slice, sparse.csr_matrix]]:
+    """With a `description`, a long pass shows its progress."""
     if sparse.issparse(matrix):
         matrix = matrix.tocsr()
-    for rows in chunks(matrix.shape[0], size):
+    spans = chunks(matrix.shape[0], _ROWS_AT_ONCE)
+    for rows in track(spans, description) if description and len(spans) > 4 else spans:
         yield rows, as_sparse_counts(matrix[rows])
 
 

@@ -1,9 +1,7 @@
 """`VQRIM`, the model for tumour cohorts."""
 
-import copy
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -16,14 +14,14 @@ from latentome.discovery.members import Recipe
 from latentome.discovery.names import lettered, renamed
 from latentome.discovery.single import SingleNetwork
 from latentome.discovery.structure import gaps_between
-from latentome.errors import InputError, NotFittedError, require_choice, require_count, some
-from latentome.io.files import PathLike
-from latentome.io.store import SavedModel, save_model
+from latentome.errors import InputError, require_choice, require_count, some
+from latentome.io.store import SavedModel
 from latentome.io.tables import as_text, require_column
 from latentome.progress import warn
 from latentome.stats.markers import marker_effects
 from latentome.stats.novelty import UNASSIGNED, calls, shown_labels
-from latentome.training.runtime import limited_threads, pick_device, require_runtime
+from latentome.training.model import Model
+from latentome.training.runtime import limited_threads, pick_device
 from latentome.tumors.preparation import Preparation, Prepared, values_of
 from latentome.tumors.separation import describe_separation
 
@@ -52,7 +50,7 @@ class Fitted:
     is_adapted: bool = False
 
 
-class VQRIM:
+class VQRIM(Model[Fitted]):
     """Subtype discovery by vector quantisation and regularised information maximisation (Chen et al. 2022).
 
     `n_subtypes` gives exactly that many; by default their number is found, and may be 1. `preset` is "default",
@@ -76,7 +74,7 @@ class VQRIM:
         device: str = "auto",
         n_threads: int | None = None,
     ) -> None:
-        require_runtime(seed, device, n_threads)
+        super().__init__(seed, device, n_threads)
         require_choice("preset", preset, ("default", "paper"))
         require_count("n_subtypes", 2 if n_subtypes is None else n_subtypes, 2)
         if max_epochs is not None and preset != "paper":
@@ -91,8 +89,6 @@ class VQRIM:
             n_classes=n_starting_classes,
         )
         self.n_subtypes, self.preset, self.max_epochs = n_subtypes, preset, max_epochs
-        self.seed, self.device, self.n_threads = seed, device, n_threads
-        self._fitted: Fitted | None = None
 
     def fit(
         self,
@@ -180,9 +176,8 @@ class VQRIM:
 
     def adapt(self, cohort: AnnData) -> Self:
         """A new model for another platform, centred and scaled on `cohort`, which needs a similar mix of subtypes."""
-        model = copy.copy(self)
-        with limited_threads(self.n_threads):
-            model._fitted = replace(self.fitted, preparation=self.fitted.preparation.adapted(cohort), is_adapted=True)
+        with limited_threads(self._threads_for(cohort)):
+            model = self._changed(preparation=self.fitted.preparation.adapted(cohort), is_adapted=True)
         warn(
             "Adapting takes the new cohort to have about the same mix of subtypes as the training cohort. If it was "
             "selected (by receptor status or grade, say), the calls are shifted towards the subtypes that it lacks."
@@ -191,12 +186,7 @@ class VQRIM:
 
     def rename(self, names: Mapping[str, str]) -> Self:
         """A new model whose subtypes have other `names`, given as old to new."""
-        model = copy.copy(self)
-        model._fitted = replace(self.fitted, names=renamed(self.fitted.names, names))
-        return model
-
-    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
-        save_model(Path(path), self.KIND, self.fitted, overwrite=overwrite)
+        return self._changed(names=renamed(self.fitted.names, names))
 
     @classmethod
     def restored(cls, saved: SavedModel, *, device: str, n_threads: int | None) -> Self:
@@ -209,12 +199,6 @@ class VQRIM:
         )
         model._fitted = fitted
         return model
-
-    @property
-    def fitted(self) -> Fitted:
-        if self._fitted is None:
-            raise NotFittedError
-        return self._fitted
 
     @property
     def subtypes(self) -> pd.DataFrame:

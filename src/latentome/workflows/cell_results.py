@@ -101,7 +101,7 @@ def write_results(
 
 def _write_h5ad(run: Run, model: SISUA, cells: AnnData, *, denoised: bool) -> None:
     path, predictor = run.folder / "cells.h5ad", model.fitted.proteins
-    write_cells(path, cells, (block for _, block in row_blocks(cells.X)))
+    write_cells(path, cells, (block for _, block in row_blocks(cells.X, "Writing")))
     if predictor is not None:
         levels = cells.obsm["latentome_proteins"]
         add_table(path, "latentome_protein_probabilities", predictor.probabilities(levels).astype(np.float32))

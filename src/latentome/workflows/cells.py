@@ -1,13 +1,15 @@
 """The jobs on single cells."""
 
+from dataclasses import replace
+
 from anndata import AnnData
 
 from latentome.cells.compare import compare_cells
 from latentome.cells.model import SISUA
-from latentome.errors import InputError, require_count
+from latentome.errors import InputError, require_count, some
 from latentome.io.cells import read_cells
 from latentome.io.folders import files_in
-from latentome.io.tables import require_column
+from latentome.io.tables import read_table, require_column
 from latentome.report.comparison_pages import describe_cell_comparison
 from latentome.training.ranks import process_group, rank_and_count
 from latentome.workflows.cell_results import study_columns, write_results
@@ -19,6 +21,7 @@ _LARGEST_IN_MEMORY = 200 * 2**20
 
 def fit(source: CellInput, choices: CellModel, wanted: CellResults, common: Common) -> list[str]:
     """Returns the findings; none on the ranks of a distributed run that do not write."""
+    choices = _with_labels_key(choices, source)
     with process_group():
         if rank_and_count()[0] > 0:
             _fitted(read(source), choices, common)
@@ -50,6 +53,7 @@ def predict_in(run: Run, model: SISUA, source: CellInput, wanted: CellResults, *
 
 
 def compare(source: CellInput, choices: CellModel, common: Common, *, n_seeds: int, sweeps: bool) -> list[str]:
+    choices = _with_labels_key(choices, source)
     with started(f"cells compare --seeds {n_seeds}" + " --no-sweeps" * (not sweeps), common, source, choices) as run:
         comparison = compare_cells(
             read(source), labels_key=choices.labels_key, unlabeled=choices.unlabeled, n_genes=choices.n_genes,
@@ -74,6 +78,19 @@ def read(source: CellInput) -> AnnData:
         source.data, proteins=source.proteins, labels=source.labels, samples=source.samples, layer=source.layer,
         min_counts=source.min_counts, genes_in=source.genes_in, backed=size > _LARGEST_IN_MEMORY,
     )  # fmt: skip
+
+
+def _with_labels_key(choices: CellModel, source: CellInput) -> CellModel:
+    """A table of labels is given to be learnt, so its column must be known."""
+    if source.labels is None or choices.labels_key is not None:
+        return choices
+    table = read_table(source.labels).text
+    classes = [name for name in table if table[name].nunique() <= table[name].count() / 2]
+    if len(classes) != 1:
+        raise InputError(
+            f"Say which column of {source.labels} holds the labels, with --labels-key: {some(table.columns, 20)}."
+        )
+    return replace(choices, labels_key=classes[0])
 
 
 def _fitted(cells: AnnData, choices: CellModel, common: Common) -> SISUA:
