@@ -18,11 +18,11 @@ from latentome.cells.prior import Prior
 from latentome.cells.settings import Settings
 from latentome.cells.sparse import Counts, row_sums, with_values
 from latentome.training.batches import chunks
-from latentome.training.rows import row_blocks, take_columns
+from latentome.training.rows import row_blocks, run_of_rows, take_columns
 from latentome.training.runtime import seeded, set_weights
 
-# Few enough that a dense cells x genes matrix stays in the processor's cache.
-_CELLS_AT_ONCE = 256
+# Fewer cost more in Python's overhead, and more no longer fit the processor's cache.
+_CELLS_AT_ONCE = 512
 _FILLING_ROUNDS = 3
 # Below 1, so that the proposal is wider than a narrow posterior, which keeps the importance weights even.
 _PROPOSAL_POWER = 0.7
@@ -40,6 +40,10 @@ class Autoencoder:
     batch_names: list[str]
     batch_shares: np.ndarray
     capture: np.ndarray
+
+    @cached_property
+    def is_adapted(self) -> bool:
+        return bool((self.capture != 1).any())
 
     @cached_property
     def _network(self) -> Network:
@@ -60,7 +64,7 @@ class Autoencoder:
             )
             for rows in chunks(counts.shape[0], _CELLS_AT_ONCE):
                 whole = slice(span.start + rows.start, span.start + rows.stop)
-                yield whole, Reading(self, network, counts[rows], np.flatnonzero(places < 0), device)
+                yield whole, Reading(self, network, run_of_rows(counts, rows), np.flatnonzero(places < 0), device)
 
     def simulate(self, latent: np.ndarray, device: torch.device) -> sparse.csr_matrix:
         """A cell for each row of `latent`, at a depth like those of the training cells."""
@@ -81,7 +85,10 @@ class Reading:
         self.model, self.network, self.counts, self.missing, self.device = model, network, counts, missing, device
         self.seen_depth = row_sums(counts)
         self.is_empty = self.seen_depth == 0
-        self._as_trained = with_values(counts, counts.data / model.capture[counts.indices])
+        self._as_trained, self._depth_as_trained = counts, self.seen_depth
+        if model.is_adapted:
+            self._as_trained = with_values(counts, counts.data / model.capture[counts.indices])
+            self._depth_as_trained = row_sums(self._as_trained)
         self.filled = torch.zeros(counts.shape[0], len(missing), device=device)
         self._encode(np.full(counts.shape[0], model.preparation.shares[missing].sum()))
         for _ in range(_FILLING_ROUNDS if len(missing) else 0):
@@ -94,12 +101,16 @@ class Reading:
 
     def _encode(self, missing_share: np.ndarray) -> None:
         self._whole_over_seen = 1 / (1 - missing_share.clip(0, 0.99)).astype(np.float32)
-        depth = row_sums(self._as_trained).clip(1) * self._whole_over_seen
+        depth = self._depth_as_trained.clip(1) * self._whole_over_seen
         self.inputs = self.model.preparation.inputs(self._as_trained, depth)
         self.log_depth = self._tensor(np.log(depth))
         filled = self.filled @ self.network.from_genes.weight[self.missing] if len(self.missing) else None
         self.mean, self.log_variance = self.network.encode(self.inputs, self.log_depth, filled)
-        self.hidden = self.network.decode(self.mean)
+        vars(self).pop("hidden", None)
+
+    @cached_property
+    def hidden(self) -> Tensor:
+        return self.network.decode(self.mean)
 
     def _tensor(self, values: np.ndarray) -> Tensor:
         return torch.tensor(values, dtype=torch.float32, device=self.device)
@@ -129,29 +140,41 @@ class Reading:
         hidden = self.hidden if latent is None else self.network.decode(latent)
         log_depth = self._tensor(np.log(self.whole_depth))
         genes = self.network.genes(self.mean if latent is None else latent, hidden, log_depth, batch)
-        if (self.model.capture == 1).all():
+        if not self.model.is_adapted:
             return genes
         return replace(genes, logits=genes.logits + self._tensor(np.log(self.model.capture)))
 
     def expected(self) -> Tensor:
         """The decoder's mean counts, scaled to each cell's own depth."""
-        means = self.genes().mean()
-        seen = means.sum(dim=1) - means[:, self.missing].sum(dim=1)
-        return means.mul_((self._tensor(self.seen_depth) / seen.clamp(min=1e-30))[:, None])
+        return self._at_own_depth(self.genes().mean())
 
     def denoised(self) -> np.ndarray:
         """The published models give the decoder's mean; the default also weighs in the cell's own counts."""
         genes = self.genes()
         if self.model.settings.as_published:
             return genes.mean().cpu().numpy()
-        # The count is Poisson at a gamma rate, and this is that rate's posterior mean (Huang et al. 2018).
         means, total = genes.count_mean(), genes.log_total.exp()
-        pull = means / (means + total)
-        rates = pull * total
-        rates.view(-1).index_add_(0, self.entries.flat, pull.view(-1)[self.entries.flat] * self.entries.values)
-        rates[:, self.missing] = means[:, self.missing]
+        of_missing, pull = means[:, self.missing], means.div_(means + total)
+        from_counts = pull.view(-1).index_select(0, self.entries.flat).mul_(self.entries.values)
+        # The count is Poisson at a gamma rate, and this is that rate's posterior mean (Huang et al. 2018).
+        rates = pull.mul_(total)
+        rates.view(-1).index_add_(0, self.entries.flat, from_counts)
+        rates[:, self.missing] = of_missing
+        return self._at_own_depth(rates).cpu().numpy()
+
+    def marker_levels(self) -> np.ndarray:
+        """log1p of the marker genes, denoised likewise, at the training cells' median depth."""
+        genes, places = self.genes(), self.model.sizes.markers
+        means, total = genes.count_mean()[:, places], genes.log_total.exp()[..., places]
+        rates = means * (total + self._tensor(self.counts[:, places].toarray())) / (total + means)
+        rates = torch.where(self._tensor(np.isin(places, self.missing)) > 0, means, rates).cpu().numpy()
+        return np.log1p(
+            rates / self.model.capture[places] * self.model.preparation.median_depth / self.whole_depth[:, None]
+        )
+
+    def _at_own_depth(self, rates: Tensor) -> Tensor:
         seen = rates.sum(dim=1) - rates[:, self.missing].sum(dim=1)
-        return rates.mul_((self._tensor(self.seen_depth) / seen.clamp(min=1e-30))[:, None]).cpu().numpy()
+        return rates.mul_((self._tensor(self.seen_depth) / seen.clamp(min=1e-30))[:, None])
 
     def log_likelihood(self, prior: Prior, noise: Tensor, batches: np.ndarray) -> np.ndarray:
         """By importance sampling. Every cell uses the same `noise`, (samples, latent), wherever it stands."""

@@ -18,7 +18,7 @@ from latentome.cells.objective import Objective, batch_shares
 from latentome.cells.preparation import Preparation, informative_genes
 from latentome.cells.prior import Prior
 from latentome.cells.proteins import ProteinPredictor
-from latentome.cells.readout import MOST_LABELLED, Components
+from latentome.cells.readout import Components
 from latentome.cells.settings import Settings
 from latentome.cells.states import States
 from latentome.cells.summary import summarise
@@ -32,6 +32,8 @@ from latentome.training.rows import sample_of, take, take_columns
 from latentome.training.runtime import seeded, weights_of
 
 LEAST_CELLS = 50
+# With more labelled cells than this, the network needs no second opinion on labels.
+_MOST_LABELLED = 2000
 _CELLS_SAMPLED = 20_000
 _CELLS_FOR_SHAPES = 8000
 
@@ -99,8 +101,9 @@ def fit_cells(
         settings, preparation, sizes, weights_of(network), targets.batches.names, batch_shares(targets), capture
     )
 
-    counted = [targets.has_proteins.sum(), 0 if sizes.n_batches else (targets.labels.codes >= 0).sum()]
-    needs_second_opinion = not settings.as_published and any(0 < count <= MOST_LABELLED for count in counted)
+    # The principal components are not corrected for batch, and would pass its signature off as a label's.
+    helps_labels = not sizes.n_batches and 0 < (targets.labels.codes >= 0).sum() <= _MOST_LABELLED
+    needs_second_opinion = not settings.as_published and (sizes.n_proteins or helps_labels)
     some_cells = sample[rng.permutation(np.flatnonzero(np.diff(sample.indptr)))[:_CELLS_FOR_SHAPES]]
     readings = [cells for _, cells in autoencoder.read(some_cells, np.arange(len(chosen)), device)]
     components = Components.fit(readings) if needs_second_opinion else None
@@ -113,9 +116,8 @@ def fit_cells(
             summary.protein_signal, scores, counts, gates=gates, batches=batches, held_out=held_out
         )
     if sizes.n_labels:
-        # The principal components are not corrected for batch, and would pass its signature off as a label's.
         labels = LabelPredictor.fit(
-            summary.label_logits, scores[:, :0] if sizes.n_batches else scores, targets.labels.take(rows), held_out
+            summary.label_logits, scores if helps_labels else scores[:, :0], targets.labels.take(rows), held_out
         )
     return Fitted(
         seed,
@@ -135,7 +137,7 @@ def _sampled_rows(targets: Targets, is_taught: np.ndarray, rng: np.random.Genera
     """The cells for all but the training itself: random ones, the held-out ones, and some of each label and panel."""
     taught = rng.permutation(np.flatnonzero(is_taught))
     groups = pd.Series(taught).groupby(targets.groups[taught])
-    of_each_group = taught[groups.cumcount() < 3 * MOST_LABELLED // max(1, groups.ngroups) + 50]
+    of_each_group = taught[groups.cumcount() < 3 * _MOST_LABELLED // max(1, groups.ngroups) + 50]
     random = sample_of(len(is_taught), _CELLS_SAMPLED, rng)
     return np.unique(np.concatenate([random, np.flatnonzero(targets.held_out), of_each_group]))
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from latentome.cells.readout import MOST_LABELLED, LinearClassifier
+from latentome.cells.readout import LinearClassifier
 from latentome.cells.targets import Classes
 from latentome.stats.calibration import fit_temperature
+from latentome.training.runtime import one_thread
 
-_PRIOR_WEIGHT = 0.5
+_PRIOR_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,13 @@ class LabelPredictor:
     confusion: np.ndarray
 
     @classmethod
+    @one_thread()
     def fit(cls, logits: np.ndarray, scores: np.ndarray, labels: Classes, held_out: np.ndarray) -> "LabelPredictor":
         labelled = labels.codes >= 0
         # The head treats all labels as equally common, which would call rare ones far too often.
         biases = _PRIOR_WEIGHT * np.log(np.bincount(labels.codes[labelled]))
         logits, trial, final = logits + biases, None, None
-        if scores.size and labelled.sum() <= MOST_LABELLED:
+        if scores.size:
             trial, final = (
                 LinearClassifier.fit(scores[rows], labels.codes[rows]) for rows in (labelled & ~held_out, labelled)
             )

@@ -74,7 +74,7 @@ class _NegativeBinomial(torch.autograd.Function):
         )
         gammas = torch.lgamma(many + total_many) - _at_many(torch.lgamma, log_total, counts) - counts.log_factorials
         bracket = log_total_here.index_copy(0, counts.many, gammas.to(logits.dtype))
-        bracket.addcmul_(counts.values, functional.logsigmoid(log_odds_here))
+        bracket.addcmul_(counts.values, log_odds_here - _at(softplus, counts))
 
         from_counts = None
         if zero_logits is not None:

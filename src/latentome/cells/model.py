@@ -128,7 +128,10 @@ class SISUA(Model[Fitted]):
 
     def embed(self, query: AnnData, *, layer: str | None = None) -> np.ndarray:
         """Cells x latent: the posterior mean."""
-        return self._summary(query, layer).embedding
+        with self._running() as device:
+            return np.vstack(
+                [cells.embedding for _, cells in self.fitted.autoencoder.read(*self._aligned(query, layer), device)]
+            )
 
     def denoise(self, query: AnnData, *, genes: Sequence[str] | None = None, layer: str | None = None) -> pd.DataFrame:
         """Expected counts at each cell's own depth, for `genes` or all of the model's."""

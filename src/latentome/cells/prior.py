@@ -12,6 +12,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from torch import Tensor
 
+from latentome.training.runtime import one_thread
+
 _MOST_GAUSSIANS = 16
 _CELLS_PER_GAUSSIAN = 400
 
@@ -25,6 +27,7 @@ class Prior:
     whitenings: np.ndarray
 
     @classmethod
+    @one_thread()
     def fit(cls, draws: np.ndarray) -> "Prior":
         count = min(_MOST_GAUSSIANS, 1 + len(draws) // _CELLS_PER_GAUSSIAN)
         mixture = GaussianMixture(count, max_iter=6, reg_covar=1e-3, random_state=0)

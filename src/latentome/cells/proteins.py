@@ -8,11 +8,13 @@ from scipy.special import expit
 
 from latentome.cells.antibodies import is_control
 from latentome.cells.gating import ProteinGates
-from latentome.cells.readout import MOST_LABELLED, KernelRidge
+from latentome.cells.readout import KernelRidge
 from latentome.stats.calibration import Intervals, fit_logistic_curves
+from latentome.training.runtime import one_thread
 
 COVERAGE = 0.9
-_SECOND_OPINION_WEIGHT = 0.7
+# By the number of cells with proteins.
+_SECOND_OPINION_WEIGHTS = {1000: 0.7, 4000: 0.35}
 # The least held-out correlation for each verdict. Depth alone gives a dead antibody about 0.2.
 VERDICTS = {"good": 0.7, "fair": 0.5, "poor": 0.3, "useless": -np.inf}
 
@@ -24,12 +26,14 @@ class ProteinPredictor:
     gates: ProteinGates
     line: np.ndarray
     second_opinion: KernelRidge | None
+    second_weight: float
     intervals: Intervals
     curves: np.ndarray
     correlations: np.ndarray
     n_held_out: np.ndarray
 
     @classmethod
+    @one_thread()
     def fit(
         cls,
         signal: np.ndarray,
@@ -46,10 +50,11 @@ class ProteinPredictor:
         taught = np.where(held_out[:, None], np.nan, unstained)
         line = _least_squares_lines(signal, taught)
         trial = final = None
-        if scores.size and counts.count().median() <= MOST_LABELLED:
+        weight = float(np.interp(counts.count().median(), *zip(*_SECOND_OPINION_WEIGHTS.items(), strict=True)))
+        if scores.size:
             landmarks = KernelRidge.landmarks_of(scores)
             trial, final = (KernelRidge.fit(landmarks, scores, values) for values in (taught, unstained))
-        levels = _levels(signal, scores, line, trial)
+        levels = _levels(signal, scores, line, trial, weight)
 
         checked = np.where(np.isnan(truth), np.nan, levels)[held_out]
         guess, actual = (_within(values, batches[held_out]) for values in (checked, truth[held_out]))
@@ -59,14 +64,14 @@ class ProteinPredictor:
         rows = held_out if n_held_out.min() >= 200 else slice(None)
         curves = fit_logistic_curves(levels[rows], gates.probabilities(counts).to_numpy()[rows])
         intervals = Intervals.fit(levels, truth, held_out, coverage=COVERAGE)
-        return cls(gates, line, final, intervals, curves, correlations, n_held_out)
+        return cls(gates, line, final, weight, intervals, curves, correlations, n_held_out)
 
     @property
     def names(self) -> list[str]:
         return self.gates.names
 
     def levels(self, signal: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        return _levels(signal, scores, self.line, self.second_opinion)
+        return _levels(signal, scores, self.line, self.second_opinion, self.second_weight)
 
     def bounds(self, levels: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         below, above = self.intervals.widths(levels.to_numpy())
@@ -89,10 +94,12 @@ class ProteinPredictor:
         return pd.DataFrame(columns, index=pd.Index(self.names, name="protein"))
 
 
-def _levels(signal: np.ndarray, scores: np.ndarray, line: np.ndarray, ridge: KernelRidge | None) -> np.ndarray:
-    levels = line[0] + line[1] * signal
+def _levels(
+    signal: np.ndarray, scores: np.ndarray, line: np.ndarray, ridge: KernelRidge | None, weight: float
+) -> np.ndarray:
+    levels = line[0].astype(np.float32) + line[1].astype(np.float32) * signal
     if ridge is not None:
-        levels += _SECOND_OPINION_WEIGHT * (ridge.predict(scores) - levels)
+        levels += weight * (ridge.predict(scores) - levels)
     return levels.clip(0).astype(np.float32)
 
 

@@ -1,6 +1,6 @@
-"""A second opinion for when few cells are labelled, from the principal components of all cells.
+"""A second opinion on proteins and labels, from the principal components of all cells.
 
-A network learns a few hundred labels by heart; these smooth predictors do not, and their mistakes are other ones.
+A network learns its targets partly by heart; these smooth predictors do not, and their mistakes are other ones.
 """
 
 from dataclasses import dataclass
@@ -8,17 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, svds
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.utils.extmath import randomized_svd
 
 from latentome.cells.autoencoder import Reading
+from latentome.training.runtime import one_thread
 
-# With more labelled cells than this the network alone does as well.
-MOST_LABELLED = 2000
+_ROWS_AT_ONCE = 10_000
 _N_COMPONENTS = 30
-_READINGS_TO_SCALE_BY = 12
+_READINGS_TO_SCALE_BY = 6
 _N_LANDMARKS = 300
 _KERNEL_SHARPNESS = 0.7
 _RIDGE = 0.5
@@ -33,16 +33,13 @@ class Components:
     scale: np.ndarray
 
     @classmethod
+    @one_thread()
     def fit(cls, readings: list[Reading]) -> "Components":
         inputs = sparse.vstack([cells.inputs for cells in readings], format="csr")
-        mean = np.asarray(inputs.mean(axis=0)).ravel()
-        centred = LinearOperator(
-            inputs.shape,
-            matvec=lambda vector: inputs @ vector.ravel() - mean @ vector.ravel(),
-            rmatvec=lambda vector: inputs.T @ vector.ravel() - mean * vector.sum(),
-            dtype=np.float32,
+        # One axis more, since the first of an uncentred matrix is its mean.
+        axes = np.ascontiguousarray(
+            randomized_svd(inputs, min(_N_COMPONENTS + 1, *inputs.shape), n_iter=3, random_state=0)[2].T
         )
-        axes = np.ascontiguousarray(svds(centred, min(_N_COMPONENTS, min(inputs.shape) - 1), tol=1e-2, rng=0)[2].T)
         raw = np.vstack([_raw_scores(cells, axes) for cells in readings[:_READINGS_TO_SCALE_BY]])
         components, depth, markers = np.split(raw.std(axis=0).clip(0.1), [axes.shape[1], axes.shape[1] + 1])
         # The three parts get the total spreads 1, 0.2 and 0.6.
@@ -50,16 +47,13 @@ class Components:
         return cls(axes, raw.mean(axis=0), np.concatenate(scale))
 
     def scores(self, cells: Reading) -> np.ndarray:
-        return (_raw_scores(cells, self.axes) - self.centre) / self.scale
+        return ((_raw_scores(cells, self.axes) - self.centre) / self.scale).astype(np.float32)
 
 
 def _raw_scores(cells: Reading, axes: np.ndarray) -> np.ndarray:
     parts = [cells.inputs @ axes + cells.filled.cpu().numpy() @ axes[cells.missing], cells.log_depth.cpu().numpy()]
-    if markers := cells.model.sizes.markers:
-        to_usual_depth = (
-            cells.model.preparation.median_depth / cells.whole_depth[:, None] / cells.model.capture[markers]
-        )
-        parts.append(np.log1p(cells.denoised()[:, markers] * to_usual_depth))
+    if cells.model.sizes.markers:
+        parts.append(cells.marker_levels())
     return np.column_stack(parts)
 
 
@@ -73,6 +67,7 @@ class KernelRidge:
 
     @staticmethod
     def landmarks_of(scores: np.ndarray) -> np.ndarray:
+        scores = scores[:: 1 + len(scores) // _ROWS_AT_ONCE]
         n_landmarks = max(2, min(_N_LANDMARKS, len(np.unique(scores, axis=0)) // 5))
         return KMeans(n_landmarks, init="random", n_init=1, max_iter=5, random_state=0).fit(scores).cluster_centers_
 
@@ -92,7 +87,9 @@ class KernelRidge:
         return cls(landmarks, weights, means)
 
     def predict(self, scores: np.ndarray) -> np.ndarray:
-        return rbf_kernel(scores, self.landmarks, gamma=_KERNEL_SHARPNESS) @ self.weights + self.means
+        parts = np.array_split(scores, 1 + len(scores) // _ROWS_AT_ONCE)
+        kernels = (rbf_kernel(part.astype(float), self.landmarks, gamma=_KERNEL_SHARPNESS) for part in parts)
+        return np.vstack([(kernel @ self.weights + self.means).astype(np.float32) for kernel in kernels])
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from latentome.cells.autoencoder import Reading
 from latentome.stats.novelty import Density, NoveltyScale
+from latentome.training.runtime import one_thread
 
 _FAMILIAR_SHARE = 0.995
 _LEAST_SURPRISE = 0.02
@@ -27,6 +28,7 @@ class Novelty:
     of_surprise: NoveltyScale
 
     @classmethod
+    @one_thread()
     def fit(cls, embedding: np.ndarray, surprises: np.ndarray) -> "Novelty":
         density = Density.fit(embedding)
         of_place, of_surprise = (

@@ -54,6 +54,8 @@ class Genes:
 
     def locate_in(self, other: "Genes") -> np.ndarray:
         """The place of each of these genes in `other`, or -1. A key that two genes share matches neither."""
+        if self == other and len(set(self.names)) == len(self):
+            return np.arange(len(self))
         places = np.full(len(self), -1)
         for keys_of in _MATCHING_ORDER:
             if (places >= 0).all():
@@ -119,6 +121,8 @@ def report_dates(names: Sequence[str], source: object) -> None:
 
 def _symbol_and_id(name: str) -> tuple[str, str]:
     """Of 'TP53', 'ENSG00000141510.18', 'TP53|7157', 'ENSG00000141510|TP53' or '?|10357'."""
+    if name[:1].isalpha() and "|" not in name and name[:3].upper() != "ENS":
+        return name.strip(), ""
     symbol = gene_id = ""
     for part in name.strip().split("|")[:2]:
         if ensembl := _ENSEMBL.fullmatch(part):

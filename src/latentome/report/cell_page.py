@@ -231,7 +231,7 @@ def _methods(page: Page, found: CellFindings) -> None:
     )
     if model.fitted.autoencoder.batch_names:
         page.methods.append(f"The decoder was conditioned on '{model.fitted.batch_key}'.")
-    if (model.fitted.autoencoder.capture != 1).any():
+    if model.fitted.autoencoder.is_adapted:
         page.methods.append("Each gene's capture rate was adapted to the new data.")
     page.methods.append(
         "Cells that lay far from the training cells in the embedding, or whose counts the model explained "

@@ -19,7 +19,16 @@ def row_blocks(matrix: Any, description: str | None = None) -> Iterator[tuple[sl
         matrix = matrix.tocsr()
     spans = chunks(matrix.shape[0], _ROWS_AT_ONCE)
     for rows in track(spans, description) if description and len(spans) > 4 else spans:
-        yield rows, as_sparse_counts(matrix[rows])
+        yield rows, as_sparse_counts(run_of_rows(matrix, rows) if sparse.issparse(matrix) else matrix[rows])
+
+
+def run_of_rows(matrix: sparse.csr_matrix, rows: slice) -> sparse.csr_matrix:
+    """`matrix[rows]` at the cost of a plain copy, or none; not for changing."""
+    starts = matrix.indptr[rows.start : rows.stop + 1]
+    entries = slice(starts[0], starts[-1])
+    return sparse.csr_matrix(
+        (matrix.data[entries], matrix.indices[entries], starts - starts[0]), (len(starts) - 1, matrix.shape[1])
+    )
 
 
 def take(matrix: Any, rows: np.ndarray, columns: np.ndarray | None = None) -> sparse.csr_matrix:

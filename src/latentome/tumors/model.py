@@ -30,7 +30,7 @@ _PATIENTS_PER_SUBTYPE = 10
 _MOST_FOR_ONE_THREAD = 2000
 # Published schemes have three to six subtypes, so among partitions that are about as stable, those near four win.
 _USUAL_SUBTYPES = 4
-_PULL_TO_USUAL = 1.5
+_PULL_TO_USUAL = 0.8
 
 
 @dataclass(frozen=True)
