@@ -3,7 +3,6 @@
 The tasks that use a peer need scvi-tools, lifelines, or R with ConsensusClusterPlus.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -105,16 +104,15 @@ def supervision():
 
 
 def measured(name, *arguments):
-    """In a process of its own, so that the peak memory is its own."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    """Through a small launcher, since a process inherits the peak memory of the one that starts it."""
+    launcher = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, name
-    said = f" ({output.strip()})" if arguments[0] == "-c" else ""
-    print(f"{name}: {time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 2**20:.2f} GB{said}", flush=True)
+    start, line = time.perf_counter(), [sys.executable, "-c", launcher, sys.executable, *map(str, arguments)]
+    *output, kilobytes = subprocess.run(line, capture_output=True, text=True, check=True).stdout.splitlines()
+    said = f" ({output[0]})" if arguments[0] == "-c" else ""
+    print(f"{name}: {time.perf_counter() - start:.1f} s, {int(kilobytes) / 2**20:.2f} GB{said}", flush=True)
 
 
 def command(name, folder, *arguments):

@@ -15,6 +15,9 @@ from latentome.errors import some
 from latentome.io.tables import as_text
 from latentome.progress import note
 
+# Left to itself, HDF5 sizes its chunks for the empty matrix that the blocks are added to.
+_VALUES_IN_A_CHUNK = 2**16
+
 
 def write_cells(path: Path, cells: AnnData, blocks: Iterable[sparse.csr_matrix]) -> None:
     """`blocks` are the rows of `cells.X`, in order."""
@@ -26,7 +29,10 @@ def write_cells(path: Path, cells: AnnData, blocks: Iterable[sparse.csr_matrix])
         AnnData(obs=_storable(cells.obs), var=_storable(cells.var), obsm=obsm, uns=cells.uns).write_h5ad(path)
     with h5py.File(path, "r+") as file:
         anndata.io.write_elem(
-            file, "X", sparse.csr_matrix((0, cells.n_vars), dtype=np.float32), dataset_kwargs={"indptr_dtype": np.int64}
+            file,
+            "X",
+            sparse.csr_matrix((0, cells.n_vars), dtype=np.float32),
+            dataset_kwargs={"indptr_dtype": np.int64, "chunks": (_VALUES_IN_A_CHUNK,)},
         )
         stored = anndata.io.sparse_dataset(file["X"])
         for block in blocks:
