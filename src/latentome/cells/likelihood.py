@@ -39,6 +39,11 @@ def _at(values: Tensor, counts: Counts) -> Tensor:
     return values.reshape(-1).index_select(0, counts.columns if values.ndim == 1 else counts.flat)
 
 
+def _softplus(values: Tensor) -> Tensor:
+    """Twice as quick as PyTorch's, and exact to 1e-7 but not in relative terms, so not for what is multiplied."""
+    return values.abs().neg_().exp_().add_(1).log_().add_(values.clamp(min=0))
+
+
 def _at_many(function: Callable[[Tensor], Tensor], log_total: Tensor, counts: Counts) -> Tensor:
     """`function` of the total count at the entries above one; once for each gene, where genes have one each."""
     if log_total.ndim == 1:
@@ -79,12 +84,12 @@ class _NegativeBinomial(torch.autograd.Function):
         from_counts = None
         if zero_logits is not None:
             log_zero = -total * softplus
-            # The chance that an entry came from the negative binomial and not from the inflation.
-            from_counts = (log_zero - zero_logits).sigmoid_()
-            from_counts.view(-1).index_fill_(0, counts.flat, 1)
-            entries = torch.logaddexp(log_zero, zero_logits)
-            entries.view(-1).index_copy_(0, counts.flat, _at(log_zero, counts))
-            dense_part = entries.sub_(functional.softplus(zero_logits)).sum(dim=1)
+            # The log odds that an entry came from the negative binomial and not from the inflation.
+            from_counts = log_zero - zero_logits
+            entries = _softplus(from_counts)
+            entries.view(-1).index_copy_(0, counts.flat, _at(from_counts, counts))
+            dense_part = entries.sub_(_softplus(-zero_logits)).sum(dim=1)
+            from_counts.sigmoid_().view(-1).index_fill_(0, counts.flat, 1)
         else:
             dense_part = -(softplus @ total if total.ndim == 1 else (softplus * total).sum(dim=1))
 

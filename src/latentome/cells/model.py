@@ -236,8 +236,9 @@ class SISUA(Model[Fitted]):
             tables["state"] = calls(self._states.probabilities(summary.embedding, names), novelty)
         # What an earlier model wrote would otherwise pass for this one's.
         query.obs = query.obs.loc[:, ~query.obs.columns.astype(str).str.match(r"latentome_(best_)?(label|state)")]
-        for slot, key in ((query.obsm, "latentome_proteins"), (query.uns, "latentome_protein_reliability")):
-            slot.pop(key, None)
+        for slot in (query.obsm, query.uns):
+            for key in [key for key in slot if str(key).startswith("latentome_protein")]:
+                del slot[key]
         for kind, table in tables.items():
             query.obs[f"latentome_{kind}"] = shown_labels(table).array
             query.obs[f"latentome_best_{kind}"] = table["label"].array

@@ -44,8 +44,14 @@ class Counts:
 
     @cached_property
     def log_factorials(self) -> Tensor:
-        """Of `many`."""
-        return torch.lgamma(self.values.index_select(0, self.many).double() + 1)
+        """Of `many`; from a table, if they are whole and small."""
+        values = self.values.index_select(0, self.many)
+        whole = values.long()
+        if len(whole) and whole.max() < len(whole) and (whole == values).all():
+            return torch.lgamma(torch.arange(1, int(whole.max()) + 2, device=whole.device).double()).index_select(
+                0, whole
+            )
+        return torch.lgamma(values.double() + 1)
 
 
 def _product(matrix: sparse.csr_matrix | sparse.csc_matrix, dense: Tensor) -> Tensor:

@@ -2,7 +2,6 @@
 
 import functools
 import io
-import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -104,10 +103,6 @@ def short(name: object, width: int = _LONGEST_NAME) -> str:
     """Cut in the middle, since names tend to differ at their ends."""
     text = " ".join(str(name).split())
     return text if len(text) <= width else f"{text[: width // 2]}…{text[-(width // 2 - 1) :]}"
-
-
-def wrapped(text: str, width: int) -> str:
-    return textwrap.fill(text, width)
 
 
 def p_text(p: float) -> str:
