@@ -24,6 +24,7 @@ from latentome.training.runtime import seeded, set_weights
 # Fewer cost more in Python's overhead, and more no longer fit the processor's cache.
 _CELLS_AT_ONCE = 512
 _FILLING_ROUNDS = 3
+_TRUST_IN_FILLED = 0.6
 # Below 1, so that the proposal is wider than a narrow posterior, which keeps the importance weights even.
 _PROPOSAL_POWER = 0.7
 _CLIMBING_STEPS = 8
@@ -101,11 +102,14 @@ class Reading:
 
     def _encode(self, missing_share: np.ndarray) -> None:
         self._whole_over_seen = 1 / (1 - missing_share.clip(0, 0.99)).astype(np.float32)
-        depth = self._depth_as_trained.clip(1) * self._whole_over_seen
-        self.inputs = self.model.preparation.inputs(self._as_trained, depth)
-        self.log_depth = self._tensor(np.log(depth))
-        filled = self.filled @ self.network.from_genes.weight[self.missing] if len(self.missing) else None
-        self.mean, self.log_variance = self.network.encode(self.inputs, self.log_depth, filled)
+        seen = self._depth_as_trained.clip(1)
+        self.log_depth = self._tensor(np.log(seen * self._whole_over_seen))
+        # Trusting the filled genes in full would feed the model's own errors back, so the seen ones make up the rest.
+        self.inputs = self.model.preparation.inputs(self._as_trained, seen * np.sqrt(self._whole_over_seen))
+        filled = (
+            _TRUST_IN_FILLED * self.filled @ self.network.from_genes.weight[self.missing] if len(self.missing) else None
+        )
+        self.mean, self.log_variance = self.network.encode(self.inputs, self._tensor(np.log(seen)), filled)
         vars(self).pop("hidden", None)
 
     @cached_property
