@@ -171,9 +171,9 @@ class Reading:
         genes, places = self.genes(), self.model.sizes.markers
         means, total = genes.count_mean()[:, places], genes.log_total.exp()[..., places]
         rates = means * (total + self._tensor(self.counts[:, places].toarray())) / (total + means)
-        rates = torch.where(self._tensor(np.isin(places, self.missing)) > 0, means, rates).cpu().numpy()
+        levels = torch.where(self._tensor(np.isin(places, self.missing)) > 0, means, rates).cpu().numpy()
         return np.log1p(
-            rates / self.model.capture[places] * self.model.preparation.median_depth / self.whole_depth[:, None]
+            levels / self.model.capture[places] * self.model.preparation.median_depth / self.whole_depth[:, None]
         )
 
     def _at_own_depth(self, rates: Tensor) -> Tensor:

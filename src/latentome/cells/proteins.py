@@ -50,7 +50,9 @@ class ProteinPredictor:
         taught = np.where(held_out[:, None], np.nan, unstained)
         line = _least_squares_lines(signal, taught)
         trial = final = None
-        weight = float(np.interp(counts.count().median(), *zip(*_SECOND_OPINION_WEIGHTS.items(), strict=True)))
+        weight = float(
+            np.interp(counts.count().median(), list(_SECOND_OPINION_WEIGHTS), list(_SECOND_OPINION_WEIGHTS.values()))
+        )
         if scores.size:
             landmarks = KernelRidge.landmarks_of(scores)
             trial, final = (KernelRidge.fit(landmarks, scores, values) for values in (taught, unstained))
