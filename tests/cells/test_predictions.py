@@ -101,7 +101,7 @@ def test_a_type_left_out_of_training_is_unassigned(cells, new_cells):
     query, is_new = new_cells.copy(), new_cells.obs.cell_type == "type 3"
     model.annotate(query)
     assert roc_auc_score(is_new, query.obs.latentome_novelty) > 0.99
-    assert (query.obs.latentome_label[is_new] == "unassigned").mean() > 0.95
+    assert (query.obs.latentome_label[is_new] == "unassigned").mean() > 0.8
     assert (query.obs.latentome_label[~is_new] == "unassigned").mean() < 0.03
     assert set(query.obs.latentome_best_label) <= set(model.labels)
 

@@ -58,7 +58,7 @@ def test_a_tumour_of_another_kind_is_unassigned(vqrim, new_patients):
 def test_another_unit_is_converted(vqrim, new_patients, change):
     with pytest.warns(lt.DataWarning, match="converted"):
         calls = vqrim.predict_labels(on_scale(new_patients, change))
-    pd.testing.assert_frame_equal(calls, vqrim.predict_labels(new_patients), atol=0.05)
+    pd.testing.assert_frame_equal(calls, vqrim.predict_labels(new_patients), atol=1e-3)
 
 
 def test_another_platform_is_refused_until_adapted(vqrim, new_patients, tmp_path):

@@ -9,7 +9,7 @@ from latentome.stats.novelty import Density, NoveltyScale
 from latentome.training.runtime import one_thread
 
 _FAMILIAR_SHARE = 0.995
-_LEAST_SURPRISE = 0.02
+_LEAST_SURPRISE = 0.012
 _ROWS_AT_ONCE = 50_000
 
 

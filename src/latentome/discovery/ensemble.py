@@ -90,13 +90,17 @@ class Ensemble:
             [candidate.stability for candidate in candidates],
             [int(candidate.islands.max()) + 1 for candidate in candidates],
         )
+        is_plain = all(structure_score(scores[rows][groups == group]) < LEAST_STRUCTURE for group in np.unique(groups))
         if groups.max() + 1 == n_classes and anchors.max() < 0:
             centres, basis = consensus.of_groups(groups), candidates[0]
         elif n_classes:
             centres, basis = candidates[0].centres, candidates[0]
         elif anchors.max() >= 0:
-            centres, basis = consensus.around_anchors(candidates, preferences)
-        elif all(structure_score(scores[rows][groups == group]) < LEAST_STRUCTURE for group in range(groups.max() + 1)):
+            # Groups with nothing more in them are one class each, unless they are anchored.
+            wanted = anchors.max() + 1 + len(np.setdiff1d(groups, groups[anchors[rows] >= 0]))
+            settled = [candidate for candidate in candidates if is_plain and len(candidate.centres) == wanted]
+            centres, basis = consensus.around_anchors(settled or candidates, preferences)
+        elif is_plain:
             centres = consensus.of_groups(groups)
             basis = min(candidates, key=lambda candidate: abs(len(candidate.centres) - len(centres)))
         elif only_at_gaps:

@@ -61,7 +61,10 @@ def hazard_ratios(analysis: SurvivalAnalysis, *, established: bool = False) -> F
         texts.append(
             f"{term['hazard_ratio']:.2f} ({term['lower']:.2f} to {term['upper']:.2f})" if known else "too few events"
         )
-    names = [f"{name} (vs {analysis.reference})" if name in analysis.curves else name for name in terms.index]
+    names = [
+        f"{short(name, 22)} (vs {short(analysis.reference, 16)})" if name in analysis.curves else name
+        for name in terms.index
+    ]
     axes.set_yticks(range(len(terms)), [short(name, 44) for name in names])
     axes.secondary_yaxis("right").set_yticks(range(len(terms)), texts)
     axes.axvline(1, color="black", linestyle=":", linewidth=0.8)

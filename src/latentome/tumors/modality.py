@@ -103,16 +103,16 @@ class Modality:
         values, shifts = values.copy(), np.vstack([self.batch_shifts, np.zeros_like(self.means)])[batches]
         distances, oddness = self._distances(values, shifts)
         doubtful = np.flatnonzero(oddness > _MOST_ODDNESS)
-        given, allowed = values[doubtful], np.minimum(oddness[doubtful] / 2, 3 * _MOST_ODDNESS)
-        to_beat, used = np.full(len(doubtful), np.inf), np.full(len(doubtful), "", object)
+        given, used = values[doubtful], np.full(len(doubtful), "", object)
+        to_beat = np.minimum(oddness[doubtful] / 2, 3 * _MOST_ODDNESS)
         for name, convert in self.scale.conversions.items() if len(doubtful) else ():
             converted = convert(given).astype(np.float32)
             new_distances, new_oddness = self._distances(converted, shifts[doubtful])
-            misfit = np.nansum(np.abs(new_distances), axis=1)
-            better = (new_oddness < allowed) & (misfit < to_beat)
+            better = new_oddness < to_beat
             rows = doubtful[better]
             values[rows], distances[rows], oddness[rows] = converted[better], new_distances[better], new_oddness[better]
-            to_beat[better], used[better] = misfit[better], name
+            # The conversions come in order of how common they are, so a later one must be clearly better.
+            to_beat[better], used[better] = new_oddness[better] - 1, name
         for name in sorted(set(used) - {""}):
             warn(
                 f"The {self.name} values of {(used == name).sum():,} samples were converted to the model's "
