@@ -45,9 +45,9 @@ def pbmc4k():
 
 
 def tumors():
-    """Table 1 on BRCA, LGG and GBM, at 25 epochs a stage."""
+    """Table 1 on BRCA, LGG and GBM, at 10 epochs a stage."""
     for name in ("BRCA", "LGG", "GBM"):
-        table = lt.compare_tumors(cohort(f"TCGA_{name}"), labels_key="subtype", max_epochs=25).table
+        table = lt.compare_tumors(cohort(f"TCGA_{name}"), labels_key="subtype", max_epochs=10).table
         print(name, np.round(table, 4).to_csv(index=False), sep="\n", flush=True)
 
 

@@ -184,12 +184,12 @@ def anchors():
 
 
 def pretraining():
-    """The paper's network for 8 epochs a stage, with K given, alone and after pre-training on three other cohorts."""
+    """The paper's network for 5 epochs a stage, with K given, alone and after pre-training on three other cohorts."""
     cohorts = {name: cohort(f"TCGA_{name}") for name in ("LGG", "KIRC", "LUAD", "LUSC")}
     for name, data in cohorts.items():
         known, scores = data.obs.subtype.notna(), []
         for others in ([], [other for other in cohorts.values() if other is not data]):
-            model = lt.VQRIM(preset="paper", n_subtypes=data.obs.subtype.nunique(), max_epochs=8).fit(
+            model = lt.VQRIM(preset="paper", n_subtypes=data.obs.subtype.nunique(), max_epochs=5).fit(
                 data, pretrain=others
             )
             scores.append(adjusted_mutual_info_score(data.obs.subtype[known], model.predict_labels(data).label[known]))

@@ -29,6 +29,15 @@ def test_each_piece_goes_to_its_nearest_entry():
     assert quantiser(torch.tensor([[[0.6, 14], [0.4, 16]]]))[0].tolist() == [[[1, 10], [0, 20]]]
 
 
+def test_reviving_moves_only_the_unused_entries():
+    quantiser, rows = Quantiser(1, 1, 3, 1), torch.tensor([[[1.0], [2], [3]]])
+    quantiser.codebook.data = torch.tensor([[[[0.0], [-50], [-60]]]])
+    quantiser.revive(rows)
+    kept, *moved = quantiser.codebook.flatten().tolist()
+    assert kept == 0
+    assert set(moved) < {1, 2, 3}
+
+
 def test_the_information_gradient_reaches_the_encoder():
     with seeded(0):
         network, rows = Network(Architecture(2, 5, 5, (8,), 2, 2, 4, 3)), torch.randn(2, 30, 5)

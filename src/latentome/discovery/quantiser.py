@@ -26,6 +26,15 @@ class Quantiser(nn.Module):
         )
         self.codebook.copy_(self._pieces(encoded)[:, :, rows])
 
+    @torch.no_grad()
+    def revive(self, encoded: Tensor) -> None:
+        """Put only the entries that no row chooses on random rows."""
+        before = self.codebook.clone()
+        nearest = torch.cdist(self._pieces(encoded), before).argmin(dim=-1)
+        is_used = torch.zeros_like(before[..., 0], dtype=torch.bool).scatter_(2, nearest, True)
+        self.start_from(encoded)
+        self.codebook[is_used] = before[is_used]
+
     def forward(self, encoded: Tensor) -> tuple[Tensor, Tensor]:
         pieces = self._pieces(encoded)
         with torch.no_grad():

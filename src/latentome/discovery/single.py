@@ -10,6 +10,7 @@ from torch import Tensor
 
 from latentome.discovery.centres import k_means
 from latentome.discovery.network import Architecture, Network, TrainedNetwork
+from latentome.discovery.quantiser import Quantiser
 from latentome.errors import InputError
 from latentome.training.batches import shuffled_batches
 from latentome.training.loop import Schedule, train
@@ -105,6 +106,10 @@ def _run(
     batches = shuffled_batches(len(rows), _BATCH_SIZE, np.random.default_rng(seed))
     schedule = Schedule(n_epochs * math.ceil(len(rows) / _BATCH_SIZE), rate, decay, one_cycle=False)
     train(network, lambda _: loss(data[next(batches)][None]).sum(), schedule, "Training")
+    # On real cohorts the encoder drifts from the codebook, until two or three entries serve every patient.
+    if isinstance(network.bottleneck, Quantiser):
+        with torch.no_grad():
+            network.bottleneck.revive(network.encoder(data[None]))
 
 
 def _with_nearest_centre_classifier(trained: TrainedNetwork, codes: np.ndarray, seed: int) -> TrainedNetwork:
