@@ -19,6 +19,7 @@ from latentome.training.runtime import seeded, set_weights, weights_of
 N_EPOCHS = 200
 N_STARTING_CLASSES = 20
 _BATCH_SIZE = 32
+_CODE_SIZE = 64
 _GENERATOR_RATE = 1e-4
 # Printed in the paper as "e x 10^-5".
 _RIM_RATE = 1e-5
@@ -29,11 +30,11 @@ def train_generator(
 ) -> TrainedNetwork:
     """The first stage: the autoencoder alone."""
     n_features = rows.shape[1]
-    shape = Architecture(1, n_features, n_features, (2048, 512), 1, 64, 64, N_STARTING_CLASSES, 0.5, bottleneck)
+    shape = Architecture(1, n_features, n_features, (2048, 512), 1, _CODE_SIZE, 64, N_STARTING_CLASSES, 0.5, bottleneck)
     with seeded(seed, device):
         network = Network(shape).to(device)
         network.eval().start_from(torch.tensor(rows[None, :2000], dtype=torch.float32, device=device))
-        _run(network, rows, lambda batch: network.generator_loss(batch, batch)[1], n_epochs, _GENERATOR_RATE, 0.0, seed)
+        _run(network, rows, lambda batch: _generator_loss(network, batch)[1], n_epochs, _GENERATOR_RATE, 0.0, seed)
     return TrainedNetwork(shape, weights_of(network))
 
 
@@ -66,7 +67,7 @@ class SingleNetwork:
             set_weights(network, generator.weights | classifier)
 
             def loss(batch: Tensor) -> Tensor:
-                codes, generator_loss = network.generator_loss(batch, batch)
+                codes, generator_loss = _generator_loss(network, batch)
                 return generator_loss + network.discriminator_loss(codes, alpha=alpha, weight_penalty=weight_penalty)
 
             _run(network.to(device), rows, loss, n_epochs, _RIM_RATE, 0.01, seed)
@@ -93,6 +94,12 @@ class SingleNetwork:
         return alive / alive.sum(axis=1, keepdims=True)
 
 
+def _generator_loss(network: Network, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """The paper's loss sums over the features and over a code's dimensions, where the network's takes means."""
+    weight = rows.shape[-1] / 2 / _CODE_SIZE if isinstance(network.bottleneck, Quantiser) else 1.0
+    return network.generator_loss(rows, rows, reconstruction_weight=weight)
+
+
 def _run(
     network: Network,
     rows: np.ndarray,
@@ -106,7 +113,7 @@ def _run(
     batches = shuffled_batches(len(rows), _BATCH_SIZE, np.random.default_rng(seed))
     schedule = Schedule(n_epochs * math.ceil(len(rows) / _BATCH_SIZE), rate, decay, one_cycle=False)
     train(network, lambda _: loss(data[next(batches)][None]).sum(), schedule, "Training")
-    # On real cohorts the encoder drifts from the codebook, until two or three entries serve every patient.
+    # The encoder can drift from the codebook, until two or three entries serve every patient.
     if isinstance(network.bottleneck, Quantiser):
         with torch.no_grad():
             network.bottleneck.revive(network.encoder(data[None]))
