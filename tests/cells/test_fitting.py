@@ -17,7 +17,9 @@ from latentome.cells.network import fitting
 from latentome.cells.settings import settings_for
 from latentome.cells.targets import Targets
 from latentome.data.genes import Genes
-from latentome.training.loop import Schedule, train
+from latentome.training.loop import train
+from latentome.training.optimiser import Optimiser, orthogonalised
+from latentome.training.schedule import Schedule
 
 PROTEINS = "protein_counts"
 
@@ -99,7 +101,7 @@ def test_informative_genes_are_chosen_and_markers_kept():
 
 @pytest.mark.parametrize("preset", ["default", "movae"])
 def test_held_out_targets_never_reach_the_loss(cells, preset):
-    settings = settings_for(preset, max_epochs=2)
+    settings = settings_for(preset, max_epochs=4)
     targets = Targets.of(
         cells, supervised=True, batch_key=None, labels_key="cell_type", unlabeled=(), rng=np.random.default_rng(0)
     )
@@ -111,12 +113,13 @@ def test_held_out_targets_never_reach_the_loss(cells, preset):
         codes[rows] = codes[rows][::-1]
         wrong = replace(targets, proteins=proteins, labels=replace(targets.labels, codes=codes))
         options = {"n_genes": 200, "extra_markers": None, "batch_key": None, "seed": 0, "device": torch.device("cpu")}
-        return fit_cells(cells.X, Genes.of(cells.var), wrong, settings, **options).losses
+        losses = fit_cells(cells.X, Genes.of(cells.var), wrong, settings, **options).losses
+        return losses[~np.isnan(losses)]
 
     losses = losses_with_wrong_targets(np.zeros(cells.n_obs, bool))
     assert targets.held_out.sum() > 100
-    np.testing.assert_allclose(losses_with_wrong_targets(targets.held_out), losses, rtol=1e-5)
-    assert losses_with_wrong_targets(np.roll(targets.held_out, 1))[-5:].mean() > 1.01 * losses[-5:].mean()
+    np.testing.assert_array_equal(losses_with_wrong_targets(targets.held_out), losses)
+    assert losses_with_wrong_targets(np.roll(targets.held_out, 1))[-2:].mean() > 1.01 * losses[-2:].mean()
 
 
 @pytest.mark.parametrize("suffix", ["h5ad", "zarr"])
@@ -163,6 +166,15 @@ def test_a_loss_that_is_not_finite_rolls_back_or_fails():
         return (network(torch.ones(1)) - 3).square().sum()
 
     with pytest.warns(lt.DataWarning, match="lower rate"):
-        assert train(network, loss_at, Schedule(300, 0.3), "")[-1] < 1e-3
+        assert train(Optimiser(network, Schedule(300, 0.3)), loss_at, "")[-1] < 1e-3
     with pytest.raises(lt.TrainingError):
-        train(network, lambda _: network.weight.sum() * torch.inf, Schedule(5, 0.1), "")
+        train(Optimiser(network, Schedule(5, 0.1)), lambda _: network.weight.sum() * torch.inf, "")
+
+
+def test_orthogonalising_keeps_the_singular_vectors_and_evens_out_their_values():
+    generator = torch.Generator().manual_seed(0)
+    matrices = [scale * torch.randn(shape, generator=generator) for scale, shape in ((1e-4, (40, 8)), (50, (12, 30)))]
+    for matrix, result in zip(matrices, orthogonalised(matrices), strict=True):
+        left, _, right = np.linalg.svd(matrix.numpy(), full_matrices=False)
+        in_its_basis = left.T @ result.float().numpy() @ right.T
+        np.testing.assert_allclose(in_its_basis, np.eye(len(right)), atol=0.35)

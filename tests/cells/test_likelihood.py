@@ -3,8 +3,9 @@ import pytest
 import torch
 from scipy import sparse, special, stats
 
-from latentome.cells.network.likelihood import count_log_likelihood
-from latentome.cells.network.sparse import Counts, SparseLinear
+from latentome.cells.network.likelihood import GeneDistribution
+from latentome.cells.network.minibatch import thinned
+from latentome.cells.network.sparse import Counts, sparse_product
 
 SHAPE = (7, 11)
 FORMS = [
@@ -52,7 +53,7 @@ def test_values_match_scipy(form, by_cell, inflated):
     if inflated:
         dropout = special.expit(given["zero_logits"])
         log_p = np.where(counts == 0, np.log(dropout + (1 - dropout) * np.exp(log_p)), np.log1p(-dropout) + log_p)
-    np.testing.assert_allclose(count_log_likelihood(entries, **parameters).detach(), log_p.sum(axis=1), rtol=1e-8)
+    np.testing.assert_allclose(GeneDistribution(**parameters).log_likelihood(entries), log_p.sum(axis=1), rtol=1e-8)
 
 
 @pytest.mark.parametrize(
@@ -62,11 +63,11 @@ def test_values_match_scipy(form, by_cell, inflated):
 def test_values_and_gradients_match_torch(form, by_cell, inflated, spread, dtype, tolerance):
     counts, entries, parameters = problem(form, by_cell, inflated, spread, dtype)
     exact = {name: value.detach().double().requires_grad_() for name, value in parameters.items()}
-    weights = torch.linspace(0.5, 2, SHAPE[0])
-    ours, theirs = count_log_likelihood(entries, **parameters), by_torch(counts, **exact)
-    np.testing.assert_allclose(ours.detach(), theirs.detach(), rtol=tolerance, atol=tolerance)
-    for result in (ours, theirs):
-        (result * weights).sum().backward()
+    genes = GeneDistribution(**parameters)
+    theirs = by_torch(counts, **exact)
+    np.testing.assert_allclose(genes.log_likelihood(entries), theirs.detach(), rtol=tolerance, atol=tolerance)
+    for result in (genes.surrogate(entries), theirs.sum()):
+        (-0.7 * result).backward()
     for name, value in exact.items():
         np.testing.assert_allclose(
             parameters[name].grad, value.grad, atol=tolerance * (1 + value.grad.abs().max()), err_msg=name
@@ -75,17 +76,33 @@ def test_values_and_gradients_match_torch(form, by_cell, inflated, spread, dtype
 
 def test_a_share_that_underflows_keeps_a_finite_likelihood():
     logits = torch.tensor([[0.0, -200.0]], requires_grad=True)
-    result = count_log_likelihood(
-        Counts.of(sparse.csr_matrix([[0, 1]], dtype=np.float32)), logits, torch.zeros(2), log_depth=torch.zeros(1)
-    )
-    result.backward()
-    assert result.item() == pytest.approx(-200 - np.log(2))
-    assert logits.grad.isfinite().all()
+    counts = Counts.of(sparse.csr_matrix([[0, 1]], dtype=np.float32))
+    genes = GeneDistribution(logits, torch.zeros(2), log_depth=torch.zeros(1))
+    genes.surrogate(counts).backward()
+    assert genes.log_likelihood(counts).item() == pytest.approx(-200 - np.log(2))
+    assert logits.grad.tolist() == [[-1.0, 1.0]]
 
 
-def test_the_sparse_layer_is_a_matrix_product():
-    rows, layer = sparse.random(5, 9, 0.3, "csr", np.float32, rng=0), SparseLinear(9, 4)
-    dense = layer.weight.detach().clone().requires_grad_()
-    layer(rows).square().sum().backward()
-    (torch.tensor(rows.toarray()) @ dense).square().sum().backward()
-    torch.testing.assert_close(layer.weight.grad, dense.grad)
+@pytest.mark.parametrize(("form", "by_cell", "inflated"), FORMS)
+def test_leaving_out_the_totals_changes_no_other_gradient(form, by_cell, inflated):
+    _, entries, parameters = problem(form, by_cell, inflated)
+    genes = GeneDistribution(**parameters)
+    whole = torch.autograd.grad(genes.surrogate(entries), parameters.values())
+    partial = torch.autograd.grad(genes.surrogate(entries, of_total=False), parameters.values())
+    for name, first, second in zip(parameters, whole, partial, strict=True):
+        torch.testing.assert_close(second, 0 * first if name == "log_total" else first)
+
+
+def test_the_sparse_product_is_a_matrix_product():
+    rows = sparse.random(5, 9, 0.3, "csr", np.float32, rng=0)
+    weights = torch.randn(9, 4)
+    torch.testing.assert_close(sparse_product(rows, weights), torch.tensor(rows.toarray()) @ weights)
+
+
+@pytest.mark.parametrize("count", [1, 3, 40])
+@pytest.mark.parametrize("kept", [0.2, 0.7, 1.0])
+def test_thinning_has_about_the_mean_and_variance_of_a_binomial(count, kept):
+    counts = sparse.csr_matrix(np.full((200, 200), count, np.float32))
+    values = thinned(counts, np.full(200, kept), np.random.default_rng(0)).data
+    assert values.mean() == pytest.approx(stats.binom.mean(count, kept), rel=0.08)
+    assert values.var() == pytest.approx(stats.binom.var(count, kept), rel=0.2)

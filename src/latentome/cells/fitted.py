@@ -41,7 +41,7 @@ _CELLS_FOR_SHAPES = 8000
 
 @dataclass(frozen=True)
 class Fitted:
-    """`markers` gives each protein's marker gene, and `losses` the loss at each step."""
+    """`markers` gives each protein's marker gene, and `losses` the loss at each step, or NaN."""
 
     seed: int
     batch_key: str | None

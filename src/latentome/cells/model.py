@@ -66,8 +66,10 @@ class SISUA(Model[Fitted]):
         The weight of each protein's and the label's loss. By default it follows their number and the labelled share.
     max_epochs
         Without it, training has a budget of steps.
-    batch_size, learning_rate
-        Of the optimiser.
+    batch_size
+        The cells in one step; by default from 64 to 256, by the size of the data.
+    learning_rate
+        The optimiser's highest rate.
     seed
         The same seed gives the same result.
     device

@@ -8,6 +8,15 @@ from latentome.errors import InputError, require_between, require_choice, requir
 
 PROTEIN_TARGETS = ("log", "clr", "probability", "counts")
 
+_STEPS_IN_AN_EPOCH = 16
+_LEAST_IN_A_STEP = 64
+_MOST_IN_A_STEP = 256
+# Past this, the network starts to learn a small sample by heart.
+_MOST_EPOCHS = 20
+_SEEN_PER_ROOT_OF_CELLS = 1000
+_MOST_SEEN = 640_000
+_LEAST_STEPS = 100
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -17,14 +26,14 @@ class Settings:
     n_latent: int = 32
     n_hidden: int = 128
     n_layers: int = 2
-    dropout_rate: float = 0.05
+    dropout_rate: float = 0.1
     gene_likelihood: str = "nb"
     parameterization: str = "mean"
     protein_target: str = "log"
     gamma: float | None = None
     max_epochs: int | None = None
-    batch_size: int = 128
-    learning_rate: float = 6e-3
+    batch_size: int | None = None
+    learning_rate: float = 0.015
 
     # How the mean form gets a cell's depth: as observed, as a latent variable (scVI), or as a factor on unnormalised
     # means (DCA).
@@ -52,7 +61,7 @@ class Settings:
     def __post_init__(self) -> None:
         for name in ("n_latent", "n_hidden", "n_layers"):
             require_count(name, getattr(self, name))
-        require_count("batch_size", self.batch_size, 2)
+        require_count("batch_size", 2 if self.batch_size is None else self.batch_size, 2)
         require_count("max_epochs", 1 if self.max_epochs is None else self.max_epochs)
         require_between("gamma", self.gamma or 0, 0)
         require_between("dropout_rate", self.dropout_rate, 0, 1)
@@ -63,11 +72,17 @@ class Settings:
         if self.gamma == 0:
             raise InputError("With gamma 0 nothing would learn the proteins or labels. Leave them out of the data.")
 
+    def cells_per_step(self, n_cells: int) -> int:
+        """Few cells are learnt better in many small steps, and many are learnt sooner in large ones."""
+        return self.batch_size or min(max(n_cells // _STEPS_IN_AN_EPOCH, _LEAST_IN_A_STEP), _MOST_IN_A_STEP)
+
     def n_steps(self, n_cells: int) -> int:
-        """Unless epochs are asked for, a budget that grows with the square root of the cells, up to a limit."""
+        """Unless epochs are asked for, the cells that are seen grow with the root of their number, up to a limit."""
+        size = self.cells_per_step(n_cells)
         if self.max_epochs is not None:
-            return math.ceil(self.max_epochs * max(1, n_cells / self.batch_size))
-        return int(min(5000, max(300, 1150 * math.sqrt(n_cells / 6000))))
+            return math.ceil(self.max_epochs * max(1, n_cells / size))
+        n_seen = min(_MOST_EPOCHS * n_cells, _SEEN_PER_ROOT_OF_CELLS * math.sqrt(n_cells), _MOST_SEEN)
+        return max(_LEAST_STEPS, round(n_seen / size))
 
 
 _PUBLISHED = Settings(

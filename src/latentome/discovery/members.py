@@ -10,8 +10,10 @@ from latentome.discovery.network import Architecture, Network, TrainedNetwork
 from latentome.discovery.views import diffusion_map, random_projection
 from latentome.errors import require_between, require_count
 from latentome.stats.components import unit_rows
-from latentome.training.loop import Schedule, train
+from latentome.training.loop import train
+from latentome.training.optimiser import Optimiser
 from latentome.training.runtime import seeded, weights_of
+from latentome.training.schedule import Schedule
 
 _PANEL_SHARE = 0.8
 _BATCH_SIZE = 64
@@ -129,5 +131,6 @@ def _trained(directions: np.ndarray, maps: np.ndarray, anchors: np.ndarray, reci
             loss = loss + mistakes.sum(dim=1) / (classes[picks] >= 0).sum(dim=1).clamp(min=1)
         return loss.sum()
 
-    train(network, loss_at, Schedule(recipe.n_steps, learning_rate=0.02, weight_decay=0.1), "Training the ensemble")
+    schedule = Schedule(recipe.n_steps, learning_rate=0.02, weight_decay=0.1)
+    train(Optimiser(network, schedule), loss_at, "Training the ensemble")
     return TrainedNetwork(shape, weights_of(network))

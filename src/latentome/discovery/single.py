@@ -14,8 +14,10 @@ from latentome.discovery.network import Architecture, Network, TrainedNetwork
 from latentome.discovery.quantiser import Quantiser
 from latentome.errors import InputError
 from latentome.training.batches import shuffled_batches
-from latentome.training.loop import Schedule, train
+from latentome.training.loop import train
+from latentome.training.optimiser import Optimiser
 from latentome.training.runtime import seeded, set_weights, weights_of
+from latentome.training.schedule import Schedule, level
 
 N_EPOCHS = 200
 N_STARTING_CLASSES = 20
@@ -134,8 +136,8 @@ def _run(
 ) -> None:
     data = torch.tensor(rows, dtype=torch.float32, device=next(network.parameters()).device)
     batches = shuffled_batches(len(rows), _BATCH_SIZE, np.random.default_rng(seed))
-    schedule = Schedule(n_epochs * math.ceil(len(rows) / _BATCH_SIZE), rate, decay, one_cycle=False)
-    train(network, lambda _: loss(data[next(batches)][None]).sum(), schedule, "Training")
+    schedule = Schedule(n_epochs * math.ceil(len(rows) / _BATCH_SIZE), rate, decay, shape=level, betas=(0.9, 0.999))
+    train(Optimiser(network, schedule), lambda _: loss(data[next(batches)][None]).sum(), "Training")
     # The encoder can drift from the codebook, until two or three entries serve every patient.
     if isinstance(network.bottleneck, Quantiser):
         with torch.no_grad():

@@ -95,7 +95,7 @@ class CellSettings(TypedDict):
     protein_target: str
     gamma: float | None
     max_epochs: int | None
-    batch_size: int
+    batch_size: int | None
     learning_rate: float
     cell_size: str
     dispersion: str
@@ -231,7 +231,7 @@ class CellModel(TypedDict):
     novelty: CellNovelty
     prior: Prior
     markers: dict[str, str]  # protein to gene
-    losses: Array  # steps
+    losses: Array  # steps; NaN where the loss was not computed
     states: States | None
 
 

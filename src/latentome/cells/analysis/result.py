@@ -24,7 +24,7 @@ _MARKERS_PER_STATE = 100
 
 @dataclass(frozen=True)
 class Method:
-    """How the model was made. `losses` has the loss of each step, and `batch_key` is None if none was corrected for."""
+    """How the model was made. `losses` has each step's loss or NaN; `batch_key` is None if none was corrected for."""
 
     seed: int
     n_genes: int

@@ -6,17 +6,23 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import torch
 from scipy import sparse
+from torch import Tensor
 
-from latentome.cells.network.objective import Minibatch, Objective
-from latentome.cells.network.preparation import Preparation, thinned
-from latentome.cells.network.sparse import Counts
-from latentome.cells.settings import Settings
+from latentome.cells.network.minibatch import Minibatch
+from latentome.cells.network.objective import Objective
+from latentome.cells.network.preparation import Preparation
 from latentome.training.batches import shuffled_batches
-from latentome.training.loop import Schedule, train
+from latentome.training.loop import train
+from latentome.training.optimiser import Optimiser
 from latentome.training.ranks import rank_and_count, shared
+from latentome.training.schedule import Schedule, trapezium
 
 # About 400 MB of counts.
 _COUNTS_IN_MEMORY = 30_000_000
+# The likelihood's value and its gradient by the dispersions cost as much as the rest of a step, and change slowly.
+_STEPS_BETWEEN_FULL = 8
+# For the steps that they miss, and since they may have to move far from where they start.
+_DISPERSIONS_RATE_FACTOR = 5.0
 
 Loader = Callable[[np.ndarray], sparse.csr_matrix]
 
@@ -31,22 +37,34 @@ def fit_network(
     seed: int,
     device: torch.device,
 ) -> np.ndarray:
-    """`load` gives the counts of the cells that it is asked for, in rising order. Returns the loss at each step."""
-    settings = objective.network.settings
+    """`load` gives the counts of the cells that it is asked for, in rising order.
+
+    Returns the loss at each step, or NaN where it was not computed in full.
+    """
+    network = objective.network
+    settings = network.settings
     rank, n_ranks = rank_and_count()
     own_cells = np.random.default_rng(seed).permutation(n_cells)[rank::n_ranks]
     rng = np.random.default_rng([seed, rank])
-    schedule = Schedule(settings.n_steps(n_cells), settings.learning_rate, weight_decay=0.01)
+    n_steps = settings.n_steps(n_cells)
     n_rounds = math.ceil(len(own_cells) * counts_per_cell / _COUNTS_IN_MEMORY)
-    batches = _batches(load, np.array_split(own_cells, n_rounds), max(2, settings.batch_size // n_ranks), rng)
+    size = max(2, settings.cells_per_step(n_cells) // n_ranks)
+    batches = _batches(load, np.array_split(own_cells, n_rounds), size, rng)
     loss = shared(objective.to(device))
+    is_full = np.arange(n_steps) % _STEPS_BETWEEN_FULL == 0
 
-    def loss_at(step: int) -> torch.Tensor:
-        cells = _minibatch(*next(batches), preparation, settings, rng, device)
-        warmed_up = min(1.0, (step + 1) / (settings.kl_warm_up * schedule.n_steps))
-        return loss(cells, settings.kl_weight * warmed_up)
+    def loss_at(step: int) -> Tensor:
+        cells = Minibatch.of(*next(batches), preparation, settings, rng, device)
+        warmed_up = min(1.0, (step + 1) / (settings.kl_warm_up * n_steps))
+        return loss(cells, settings.kl_weight * warmed_up, in_full=bool(is_full[step]))
 
-    return train(objective, loss_at, schedule, "Training")
+    optimiser = Optimiser(
+        objective,
+        Schedule(n_steps, settings.learning_rate, weight_decay=0.3, shape=trapezium, betas=(0.8, 0.95)),
+        hidden_matrices=network.hidden_matrices(),
+        rate_factors={network.log_total: _DISPERSIONS_RATE_FACTOR} if isinstance(network.log_total, Tensor) else None,
+    )
+    return np.where(is_full, train(optimiser, loss_at, "Training"), np.nan)
 
 
 def _batches(
@@ -62,37 +80,3 @@ def _batches(
                     break
                 yield cells[usable[picks]], counts[usable[picks]]
             del counts
-
-
-def _minibatch(
-    rows: np.ndarray,
-    counts: sparse.csr_matrix,
-    preparation: Preparation,
-    settings: Settings,
-    rng: np.random.Generator,
-    device: torch.device,
-) -> Minibatch:
-    # Thinning shows the encoder each cell as a shallower run would have, and never twice the same.
-    values = counts.data
-    if settings.least_share_shown < 1:
-        values = thinned(counts, rng.uniform(settings.least_share_shown, 1, len(rows)), rng)
-    depth = np.add.reduceat(counts.data, counts.indptr[:-1]).clip(1)
-    thinned_depth = np.add.reduceat(values, counts.indptr[:-1]).clip(1)
-
-    survives_dropout = rng.random(counts.nnz, np.float32) >= settings.dropout_rate
-    shown = np.flatnonzero((values > 0) & survives_dropout)
-    starts = np.searchsorted(shown, counts.indptr).astype(counts.indptr.dtype)
-    shown_counts = sparse.csr_matrix((values[shown], counts.indices[shown], starts), counts.shape)
-    inputs = preparation.inputs(shown_counts, thinned_depth)
-    inputs.data /= 1 - settings.dropout_rate
-
-    def on_device(array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(array).to(device)
-
-    return Minibatch(
-        rows=on_device(rows),
-        counts=Counts.of(counts, device),
-        log_depth=on_device(np.log(depth)),
-        inputs=inputs,
-        input_log_depth=on_device(np.log(thinned_depth)),
-    )

@@ -8,10 +8,11 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional
 
-from latentome.cells.network.likelihood import count_log_likelihood
+from latentome.cells.network.likelihood import GeneDistribution
 from latentome.cells.network.preparation import Preparation
-from latentome.cells.network.sparse import Counts, SparseLinear
+from latentome.cells.network.sparse import sparse_product
 from latentome.cells.settings import Settings
+from latentome.training.precision import quick_product
 
 
 @dataclass(frozen=True)
@@ -24,28 +25,20 @@ class Sizes:
     markers: list[int]
 
 
-@dataclass(frozen=True)
-class GeneDistribution:
-    """The arguments of `count_log_likelihood`."""
+class _FromGenes(nn.Module):
+    """A linear map of sparse rows or, in training, of dense ones: a sparse product's gradient costs more."""
 
-    logits: Tensor
-    log_total: Tensor
-    log_depth: Tensor | None
-    zero_logits: Tensor | None
+    def __init__(self, n_in: int, n_out: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(n_in, n_out) / math.sqrt(3 * n_in))
 
-    def log_likelihood(self, counts: Counts) -> Tensor:
-        return count_log_likelihood(
-            counts, self.logits, self.log_total, log_depth=self.log_depth, zero_logits=self.zero_logits
-        )
+    def forward(self, rows: sparse.csr_matrix | Tensor) -> Tensor:
+        return quick_product(rows, self.weight) if isinstance(rows, Tensor) else sparse_product(rows, self.weight)
 
-    def count_mean(self) -> Tensor:
-        """Of the negative binomial, before any zero inflation."""
-        if self.log_depth is None:
-            return (self.logits + self.log_total).exp()
-        return self.logits.softmax(dim=1).mul_(self.log_depth.exp()[:, None])
 
-    def mean(self) -> Tensor:
-        return self.count_mean() if self.zero_logits is None else self.count_mean() * (-self.zero_logits).sigmoid()
+class _ToGenes(nn.Linear):
+    def forward(self, rows: Tensor) -> Tensor:
+        return quick_product(rows, self.weight.T).add_(self.bias) if self.training else super().forward(rows)
 
 
 def _layers(sizes: list[int]) -> list[nn.Module]:
@@ -54,12 +47,11 @@ def _layers(sizes: list[int]) -> list[nn.Module]:
     return layers if len(sizes) == 1 else [*layers, nn.Linear(sizes[0], sizes[1], bias=False), *_layers(sizes[1:])]
 
 
-def _quiet_linear(n_in: int, bias: Tensor) -> nn.Linear:
+def _quiet(layer: nn.Linear, bias: Tensor | float) -> nn.Linear:
     """Starts close to `bias`, so that the short schedule is not spent on learning the average cell."""
-    layer = nn.Linear(n_in, len(bias))
     with torch.no_grad():
         layer.weight.mul_(0.3)
-        layer.bias.copy_(bias)
+        layer.bias[:] = bias
     return layer
 
 
@@ -77,7 +69,7 @@ class Network(nn.Module):
         width = settings.n_hidden
         self.has_latent_size = settings.parameterization == "mean" and settings.cell_size == "latent"
 
-        self.from_genes = SparseLinear(n_genes, width)
+        self.from_genes = _FromGenes(n_genes, width)
         self.from_depth = nn.Parameter(torch.zeros(width))
         self.encoder = nn.Sequential(
             *_layers([width] * settings.n_layers), nn.Linear(width, 2 * (settings.n_latent + self.has_latent_size))
@@ -91,11 +83,11 @@ class Network(nn.Module):
         n_out = width + sizes.n_batches
         log_total = torch.ones(n_genes)
         log_means = torch.tensor(preparation.shares).log() + self.usual_log_depth
-        self.to_logits = _quiet_linear(n_out, log_means - (settings.parameterization == "rate") * log_total)
-        self.log_total = nn.Parameter(log_total) if settings.dispersion == "gene" else _quiet_linear(n_out, log_total)
-        self.to_zeros = (
-            _quiet_linear(n_out, torch.full([n_genes], -3.0)) if settings.gene_likelihood == "zinb" else None
+        self.to_logits = _quiet(_ToGenes(n_out, n_genes), log_means - (settings.parameterization == "rate") * log_total)
+        self.log_total = (
+            nn.Parameter(log_total) if settings.dispersion == "gene" else _quiet(_ToGenes(n_out, n_genes), log_total)
         )
+        self.to_zeros = _quiet(_ToGenes(n_out, n_genes), -3.0) if settings.gene_likelihood == "zinb" else None
 
         n_protein_outputs = sizes.n_proteins * (2 if settings.protein_target == "counts" else 1)
         self.protein_head: nn.Module | None = None
@@ -106,8 +98,13 @@ class Network(nn.Module):
             self.protein_head = nn.Linear(width, n_protein_outputs)
         self.label_head = nn.Linear(width, sizes.n_labels) if sizes.n_labels else None
 
+    def hidden_matrices(self) -> list[Tensor]:
+        """The weights between the first layer and the last hidden one."""
+        *encoder, _ = self.encoder
+        return [layer.weight for layer in (*encoder, *self.decoder) if isinstance(layer, nn.Linear)]
+
     def encode(
-        self, inputs: sparse.csr_matrix, log_depth: Tensor, filled: Tensor | None = None
+        self, inputs: sparse.csr_matrix | Tensor, log_depth: Tensor, filled: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """The posterior's mean and log variance. `filled` adds to the first layer for genes that a query lacks."""
         first = self.from_genes(inputs).addr(self._relative(log_depth), self.from_depth)
@@ -150,7 +147,7 @@ class _ProteinHead(nn.Module):
     def __init__(self, n_in: int, width: int, n_out: int) -> None:
         super().__init__()
         self.inner = nn.Linear(n_in, width)
-        self.outer = _quiet_linear(n_in + width, torch.zeros(n_out))
+        self.outer = _quiet(nn.Linear(n_in + width, n_out), 0.0)
 
     def forward(self, rows: Tensor) -> Tensor:
         return self.outer(torch.cat([rows, functional.silu(self.inner(rows))], dim=1))

@@ -1,33 +1,20 @@
 """The loss: the paper's eq. 10, for each kind of target."""
 
-from dataclasses import dataclass
-
 import numpy as np
+import pandas as pd
 import torch
-from scipy import sparse
 from torch import Tensor, distributions, nn
 from torch.nn import functional
 
 from latentome.cells.gating import ProteinGates
 from latentome.cells.network.layers import Network
-from latentome.cells.network.sparse import Counts
+from latentome.cells.network.minibatch import Minibatch
 from latentome.cells.settings import Settings
 from latentome.cells.targets import Targets
 
 # The default weights. That of the proteins is for all of them together, however many there are.
-_PROTEIN_WEIGHT = 170.0
-_LABEL_WEIGHT = 10.0
-
-
-@dataclass(frozen=True)
-class Minibatch:
-    """`inputs` are made from a thinned copy of `counts`, which has `input_log_depth`. `rows` number the cells."""
-
-    rows: Tensor
-    counts: Counts
-    log_depth: Tensor
-    inputs: sparse.csr_matrix
-    input_log_depth: Tensor
+_PROTEIN_WEIGHT = 150.0
+_LABEL_WEIGHT = 6.0
 
 
 class Objective(nn.Module):
@@ -39,14 +26,16 @@ class Objective(nn.Module):
         n_proteins = targets.proteins.shape[1]
         taught = ~targets.held_out
 
+        self.marker_places = torch.tensor(network.marker_places, dtype=torch.int64, device=device)
         self.batches = torch.tensor(targets.batches.codes, device=device)
         self.batch_codes = torch.tensor(batch_codes(batch_shares(targets)), device=device)
         # Staining differs between batches, which is nothing that the RNA should be made to explain.
         self.staining = nn.Parameter(torch.zeros(n_batches, n_proteins)) if n_batches and n_proteins else None
 
         if gates is not None:
-            values = _protein_values(targets, settings, gates)
-            values[~taught] = np.nan
+            counts = targets.proteins.copy()
+            counts.iloc[targets.held_out] = np.nan
+            values = _protein_values(counts, settings, gates)
             self.proteins = torch.from_numpy(values).to(device)
             self.protein_weight = _weight(settings, _PROTEIN_WEIGHT / n_proteins, float(np.mean(~np.isnan(values))))
         labels = np.where(taught, targets.labels.codes, -1)
@@ -59,7 +48,8 @@ class Objective(nn.Module):
             np.add.at(sizes, (targets.batches.codes[labels >= 0], labels[labels >= 0]), 1)
             self.log_prior = torch.tensor(np.log(sizes), dtype=torch.float32, device=device)
 
-    def forward(self, cells: Minibatch, kl_weight: float) -> Tensor:
+    def forward(self, cells: Minibatch, kl_weight: float, *, in_full: bool) -> Tensor:
+        """Unless `in_full`, the value lacks the genes' part, and their dispersions get a gradient of zero."""
         network = self.network
         mean, log_variance = network.encode(cells.inputs, cells.input_log_depth)
         latent = mean
@@ -69,9 +59,13 @@ class Objective(nn.Module):
             loss = kl_weight / 2 * (mean.square() + log_variance.exp() - 1 - log_variance).sum()
         hidden = network.decode(latent)
         batch = self.batch_codes[self.batches[cells.rows]] if len(self.batch_codes) else None
-        loss = loss - network.genes(latent, hidden, cells.log_depth, batch).log_likelihood(cells.counts).sum()
+        genes = network.genes(latent, hidden, cells.log_depth, batch)
+        if in_full:
+            loss = loss - genes.log_likelihood(cells.counts).sum()
+        # Dispersions that vary by cell are a layer like any other, and learn at every step.
+        loss = loss - genes.surrogate(cells.counts, of_total=in_full or network.settings.dispersion == "gene-cell")
         if network.protein_head is not None:
-            markers = torch.from_numpy(cells.inputs[:, network.marker_places].toarray()).to(hidden.device)
+            markers = cells.inputs.index_select(1, self.marker_places).float()
             outputs = network.proteins(hidden, cells.log_depth, markers)
             loss = loss + self.protein_weight * self._protein_loss(outputs, self.proteins[cells.rows], batch)
         if network.label_head is not None:
@@ -119,12 +113,12 @@ def _weight(settings: Settings, default: float, labelled_share: float) -> float:
     return default / max(labelled_share, 0.01) ** 0.5 if settings.gamma is None else settings.gamma
 
 
-def _protein_values(targets: Targets, settings: Settings, gates: ProteinGates) -> np.ndarray:
+def _protein_values(counts: pd.DataFrame, settings: Settings, gates: ProteinGates) -> np.ndarray:
     if settings.protein_target == "probability":
-        return gates.probabilities(targets.proteins).to_numpy(np.float32, copy=True)
+        return gates.probabilities(counts).to_numpy(np.float32, copy=True)
     if settings.protein_target == "counts":
-        return targets.proteins.to_numpy(np.float32, copy=True)
-    levels = np.log1p(targets.proteins)
+        return counts.to_numpy(np.float32, copy=True)
+    levels = np.log1p(counts)
     if settings.protein_target == "clr":
         levels = levels.sub(levels.mean(axis=1), axis=0)
     return ((levels - levels.mean()) / levels.std().clip(lower=1e-6)).to_numpy(np.float32, copy=True)

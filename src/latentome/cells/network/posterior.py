@@ -12,7 +12,7 @@ from scipy import sparse
 from torch import Tensor
 
 from latentome.cells.network.autoencoder import Autoencoder
-from latentome.cells.network.layers import GeneDistribution
+from latentome.cells.network.likelihood import GeneDistribution
 from latentome.cells.network.objective import batch_codes
 from latentome.cells.network.prior import Prior
 from latentome.cells.network.sparse import Counts, row_sums, with_values
@@ -161,8 +161,8 @@ class Posterior:
         spread = (self.log_variance / 2).exp()
         for rate in np.linspace(0.6, 0.2, _CLIMBING_STEPS):
             latent = latent.detach().requires_grad_()
-            height = self.genes(latent, batch).log_likelihood(self.entries) + prior.log_density(latent)
-            latent = latent + rate * spread * (torch.autograd.grad(height.sum(), latent)[0] * spread).clamp(-2, 2)
+            height = self.genes(latent, batch).surrogate(self.entries) + prior.log_density(latent).sum()
+            latent = latent + rate * spread * (torch.autograd.grad(height, latent)[0] * spread).clamp(-2, 2)
         return latent.detach()
 
 

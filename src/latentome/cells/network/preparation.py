@@ -56,15 +56,3 @@ def informative_genes(counts: sparse.csr_matrix, n_genes: int, always: Iterable[
     deviance = np.bincount(counts.indices, counts.data * own_shares, len(totals)) - xlogy(totals, totals / totals.sum())
     best = np.argsort(-deviance, kind="stable")[:n_genes]
     return np.union1d(best[totals[best] > 0], np.fromiter(always, int))
-
-
-def thinned(counts: sparse.csr_matrix, kept: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The entries, as if each molecule of a cell had been caught with that cell's probability in `kept`.
-
-    A count of one gets an exact binomial draw, and a larger one noise of about the binomial's mean and variance,
-    at a fifth of the cost.
-    """
-    chance = by_entry(counts, kept.astype(np.float32))
-    noise, rounding = rng.random((2, counts.nnz), np.float32)
-    width = np.sqrt(12 * (counts.data - 1).clip(0) * chance * (1 - chance))
-    return np.floor(counts.data * chance + width * (noise - 0.5) + rounding).clip(0)

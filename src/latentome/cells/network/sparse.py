@@ -1,14 +1,12 @@
-"""Sparse rows as tensors, and a linear layer that reads only their non-zero entries."""
+"""Sparse rows of counts, as SciPy holds them and as tensors."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
 from scipy import sparse
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 
@@ -27,21 +25,34 @@ def with_values(matrix: sparse.csr_matrix, values: np.ndarray) -> sparse.csr_mat
 
 @dataclass(frozen=True)
 class Counts:
-    """The non-zero entries of cells x genes. `flat` places them in the flattened matrix; `many` picks those not 1."""
+    """The non-zero entries of cells x genes. `flat` places them in the flattened matrix."""
 
+    shape: tuple[int, int]
     rows: Tensor
     columns: Tensor
     flat: Tensor
     values: Tensor
-    many: Tensor
 
     @classmethod
     def of(cls, matrix: sparse.csr_matrix, device: torch.device | str = "cpu") -> "Counts":
         """`matrix` has no stored zeros and no repeated entries."""
-        rows = by_entry(matrix, np.arange(matrix.shape[0]))
-        columns = matrix.indices.astype(np.int64)
-        parts = rows, columns, rows * matrix.shape[1] + columns, matrix.data, np.flatnonzero(matrix.data != 1)
-        return cls(*(torch.from_numpy(part).to(device) for part in parts))
+        rows = torch.from_numpy(by_entry(matrix, np.arange(matrix.shape[0]))).to(device)
+        columns = torch.from_numpy(matrix.indices).to(device, torch.int64)
+        flat = columns.add(rows, alpha=matrix.shape[1])
+        return cls(matrix.shape, rows, columns, flat, torch.from_numpy(matrix.data).to(device))
+
+    def spread(self, values: Tensor) -> Tensor:
+        """Cells x genes, with `values` at the entries and zero elsewhere."""
+        return values.new_zeros(self.shape).put_(self.flat, values)
+
+    @cached_property
+    def dense(self) -> Tensor:
+        return self.spread(self.values)
+
+    @cached_property
+    def many(self) -> Tensor:
+        """The numbers of the entries that are not 1."""
+        return (self.values != 1).nonzero()[:, 0]
 
     @cached_property
     def log_factorials(self) -> Tensor:
@@ -55,33 +66,11 @@ class Counts:
         return torch.lgamma(values.double() + 1)
 
 
-def _product(matrix: sparse.csr_matrix | sparse.csc_matrix, dense: Tensor) -> Tensor:
-    """`matrix @ dense` for compressed rows, and `matrix.T @ dense` for compressed columns."""
+def sparse_product(matrix: sparse.csr_matrix, dense: Tensor) -> Tensor:
+    """`matrix @ dense`, with no gradient."""
     indices = torch.from_numpy(matrix.indices).to(dense.device)
     offsets = torch.from_numpy(matrix.indptr).to(dense.device)
     values = torch.from_numpy(matrix.data).to(dense.device)
     return functional.embedding_bag(
         indices, dense.detach().contiguous(), offsets, mode="sum", per_sample_weights=values, include_last_offset=True
     )
-
-
-class _SparseProduct(torch.autograd.Function):
-    """embedding_bag's own gradient sorts the indices, which costs ten times what transposing them does."""
-
-    @staticmethod
-    def forward(ctx: Any, weight: Tensor, matrix: sparse.csr_matrix) -> Tensor:
-        ctx.matrix = matrix
-        return _product(matrix, weight)
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        return _product(ctx.matrix.tocsc(), gradients[0]), None
-
-
-class SparseLinear(nn.Module):
-    def __init__(self, n_in: int, n_out: int) -> None:
-        super().__init__()
-        self.weight = nn.Parameter(torch.randn(n_in, n_out) / math.sqrt(3 * n_in))
-
-    def forward(self, matrix: sparse.csr_matrix) -> Tensor:
-        return _SparseProduct.apply(self.weight, matrix)
