@@ -13,7 +13,7 @@ SOURCE = Path(lt.__file__).parent
 # A part imports only from those that come after it.
 ORDER = [
     "__main__", "cli", "workflows", "pl", "report", "papers", "cells", "tumors", "discovery", "training", "stats", "io",
-    "store", "data", "interrupts", "progress", "errors",
+    "store", "data", "threads", "interrupts", "progress", "errors",
 ]  # fmt: skip
 ORDER_WITHIN = {
     "cells": ["analysis", "model", "fitted", "readouts", "network"],

@@ -88,15 +88,16 @@ def test_cbioportals_comments_are_no_header(tmp_path):
 @given(st.text(st.characters(categories=["Lu", "Ll", "Lo", "Sm", "Sc"], min_codepoint=0xA0), min_size=1, max_size=4))
 def test_valid_utf8_is_never_misread(tmp_path, text):
     for label in (text, "CD8\N{GREEK SMALL LETTER ALPHA}", "≥65"):
-        assert files.read_text(saved(tmp_path, f"sample,label\nP01,{label}\n")) == f"sample,label\nP01,{label}\n"
+        assert (
+            "".join(files.read_lines(saved(tmp_path, f"sample,label\nP01,{label}\n"))) == f"sample,label\nP01,{label}\n"
+        )
 
 
 @pytest.mark.parametrize(("content", "limit"), [(b"x" * 99 + b"\n", "MAX_BYTES"), (b"0," * 50, "MAX_DENSE_VALUES")])
 def test_a_file_that_unpacks_past_a_limit_is_refused_before_it_is_held(tmp_path, monkeypatch, content, limit):
     (tmp_path / "bomb.csv.gz").write_bytes(gzip.compress(content * 100_000))
-    monkeypatch.setattr(files, "_BYTES_HELD_ON_TRUST", 10**6)
     monkeypatch.setattr(files, limit, 4 * 10**6)
-    monkeypatch.setattr(files, "UnicodeDammit", None)
+    monkeypatch.setattr(files, "EncodingDetector", None)
     with pytest.raises(lt.InputError, match="more than 4,000,000"):
         lt.read_cohort(tmp_path / "bomb.csv.gz")
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import latentome as lt
 from inputs import saved
 from latentome.data.outcomes.find import find_outcome
-from latentome.io.text import matrices
+from latentome.io.text import body as table_body
 from latentome.io.write.tables import write_csv
 
 GENES = ["TP53", "EGFR", "ESR1", "HLA-DRA", "KRT5", "ZNF703"]
@@ -44,7 +44,7 @@ def test_random_bytes_are_refused_by_name(tmp_path, quiet, content):
 
 
 def test_r_excel_gct_gzip_and_geo(tmp_path, monkeypatch):
-    monkeypatch.setattr(matrices, "_CHARACTERS_AT_ONCE", 40)
+    monkeypatch.setattr(table_body, "_CHARACTERS_AT_ONCE", 40)
     body = VALUES.to_csv(sep="\t", header=False)
     VALUES.to_excel(tmp_path / "a.xlsx")
     (tmp_path / "a.tsv.gz").write_bytes(gzip.compress(VALUES.to_csv(sep="\t").encode()))

@@ -26,8 +26,11 @@ def report_copies(values: np.ndarray, names: pd.Index, genes: np.ndarray | None 
     examined = values[:, genes[:: max(1, len(genes) // (2 * _FEATURES_COMPARED))]]
     is_copy = np.zeros(len(names), bool)
     pairs = []
-    for group in _groups_of_copies(examined):
-        first, *copies = sorted(group, key=lambda row: str(names[row]))
+    # Missing values count as the mean, which would make copies of samples that have few.
+    n_measured = np.count_nonzero(~np.isnan(examined), axis=1)
+    compared = np.flatnonzero(n_measured >= n_measured.max(initial=0) / 2)
+    for group in _groups_of_copies(examined[compared]):
+        first, *copies = sorted(compared[group], key=lambda row: str(names[row]))
         is_copy[copies] = True
         pairs += [f"{names[copy]} = {names[first]}" for copy in copies]
     if pairs:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from bs4.dammit import UnicodeDammit
+from bs4.dammit import EncodingDetector, UnicodeDammit
 from xopen import xopen
 
 from latentome.errors import InputError
@@ -70,7 +70,7 @@ def chunks_of(path: Path) -> Iterator[bytes]:
             yield chunk
 
 
-def read_bytes(path: Path, *, is_text: bool = False) -> bytes:
+def read_bytes(path: Path) -> bytes:
     """Unpacked. A small file can unpack to any size, so one that grows large is measured before more is held."""
     chunks = []
     size = 0
@@ -79,16 +79,23 @@ def read_bytes(path: Path, *, is_text: bool = False) -> bytes:
         chunks.append(chunk)
         size += len(chunk)
         if size > _BYTES_HELD_ON_TRUST and not is_measured:
-            _require_modest_content(path, is_text)
+            require_modest_content(path, is_text=False)
             is_measured = True
     return b"".join(chunks)
 
 
-def read_text(path: Path) -> str:
-    """With \\n for every kind of line end."""
-    decoded = UnicodeDammit(read_bytes(path, is_text=True), user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+def read_lines(path: Path) -> Iterator[str]:
+    """One at a time, unpacked, and with \\n for every kind of line end."""
+    _, marked = EncodingDetector.strip_byte_order_mark(next(chunks_of(path), b""))
+    with (
+        reading(path, "text", damage=(Exception,)),
+        xopen(path, "rt", threads=0, encoding=marked or "utf-8", errors="surrogateescape") as file,
+    ):
+        for line in file:
+            if not line.isascii():
+                raw = line.encode(errors="surrogateescape")
+                line = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+            yield line
 
 
 def require_within(path: Path, size: int, limit: int, unit: str) -> None:
@@ -115,7 +122,7 @@ def checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _require_modest_content(path: Path, is_text: bool) -> None:
+def require_modest_content(path: Path, *, is_text: bool) -> None:
     n_bytes = n_lines = n_values = 0
     for chunk in chunks_of(path):
         n_bytes += len(chunk)

@@ -26,14 +26,13 @@ from latentome.io.expression import annotated
 from latentome.io.files import (
     MAX_STORED_COUNTS,
     read_bytes,
-    read_text,
     reading,
     require_within,
     suffix_of,
     unpacked_name,
 )
 from latentome.io.text.layout import is_like_the_rows_below
-from latentome.io.text.rows import rows_of
+from latentome.io.text.rows import Text, rows_of
 from latentome.io.text.tables import table_of
 
 _HEADER = re.compile(
@@ -102,7 +101,7 @@ def _list_beside(matrix: Path, *kinds: str) -> Path:
 def _read_list(path: Path) -> list[list[str]]:
     """Multiome's genes and peaks may have different numbers of fields, so short rows are filled."""
     separator = "," if suffix_of(path) == ".csv" else "\t"
-    rows = [row.fields for row in rows_of(read_text(path), separator, path)]
+    rows = [row.fields for row in rows_of(Text.of(path), separator)]
     width = max(map(len, rows), default=0)
     return [[""] * (place == 0 and len(row) == width - 1) + row for place, row in enumerate(rows)]
 

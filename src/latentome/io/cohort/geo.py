@@ -15,7 +15,7 @@ _DESCRIPTION = re.compile(r"!Sample_(title|source_name|characteristics)(?:_ch(\d
 
 def require_whole_series(layout: Layout) -> None:
     has_begun = any(line.startswith("!series_matrix_table_begin") for line in layout.comments)
-    if has_begun and "!series_matrix_table_end" not in layout.text[-100_000:]:
+    if has_begun and not any("!series_matrix_table_end" in line[:30] for _, line in layout.text.lines()):
         raise InputError(f"{layout.path} is cut short: it lacks its line !series_matrix_table_end. Download it again.")
 
 

@@ -16,8 +16,9 @@ from latentome.io.cohort.sample_sheets import find_sheet, samples_in_sheet
 from latentome.io.expression import SUMMARY_ROW, annotated
 from latentome.io.files import suffix_of, unpacked_name
 from latentome.io.paths import sample_names
+from latentome.io.text.body import Columns
 from latentome.io.text.layout import Layout, find_layout
-from latentome.io.text.matrices import Columns, grid_of
+from latentome.io.text.matrices import grid_of
 from latentome.progress import note, track, warn
 
 

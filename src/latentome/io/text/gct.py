@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 import pandas as pd
 
@@ -42,7 +43,7 @@ class Gct:
 
 
 def as_gct(layout: Layout) -> Gct | None:
-    sizes = _SIZES.match(layout.text)
+    sizes = _SIZES.match("".join(line for _, line in islice(layout.text.lines(), 3)))
     if sizes is None:
         return None
     n_features = int(sizes[1])
@@ -50,7 +51,7 @@ def as_gct(layout: Layout) -> Gct | None:
     # Version 1.2 always has a name and a description.
     n_labels = 1 + int(sizes[3] or 1)
     n_annotations = int(sizes[4] or 0)
-    rows = rows_of(layout.text, "\t", layout.path)
+    rows = rows_of(layout.text, "\t")
     head: list[Row] = [row for _, row in zip(range(n_annotations + 4), rows, strict=False)][2:]
     if len(head) < n_annotations + 2:
         raise InputError(f"{layout.path} ends before its first row of values. It is cut short; download it again.")
@@ -62,7 +63,7 @@ def as_gct(layout: Layout) -> Gct | None:
         )
     n_fields = head[-1].n_fields if not any(head[-1].fields[n_named:]) and head[-1].n_fields >= n_named else n_named
     return Gct(
-        Layout(path=layout.path, text=layout.text, comments=[], head=head, n_fields=n_fields),
+        Layout(text=layout.text, comments=[], head=head, n_fields=n_fields),
         n_features,
         n_labels,
         n_samples,

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from latentome.data.columns import column_key
 from latentome.errors import InputError
-from latentome.io.files import read_text, suffix_of
+from latentome.io.files import suffix_of
 from latentome.io.text.numbers import is_missing, is_number
-from latentome.io.text.rows import COMMENT_MARKS, Row, lines_of, rows_of
+from latentome.io.text.rows import COMMENT_MARKS, Row, Text, rows_of
 from latentome.io.text.workbooks import workbook_as_text
 
 # In order of trust: a comma also turns up inside numbers, and a space inside anything.
@@ -28,12 +28,15 @@ class Layout:
     Every row below the header must have `n_fields`. If `lacks_corner`, the header has no field for the first column.
     """
 
-    path: Path
-    text: str
+    text: Text
     comments: list[str]
     head: list[Row]
     n_fields: int
     lacks_corner: bool = False
+
+    @property
+    def path(self) -> Path:
+        return self.text.path
 
     @property
     def separator(self) -> str:
@@ -50,8 +53,7 @@ class Layout:
         """All rows from `first_row` of the head on. One with another number of fields would shift its values."""
         if first_row >= len(self.head):
             raise InputError(f"{self.path} has a header but no rows below it. Export it again.")
-        first = self.head[first_row]
-        rows = rows_of(self.text, self.separator, self.path, start=first.start, first_line=first.line)
+        rows = rows_of(self.text, self.separator, first_line=self.head[first_row].line)
         for row in rows:
             if row.n_fields == self.n_fields:
                 yield row
@@ -60,13 +62,13 @@ class Layout:
 
     def _begins_footnotes(self, row: Row, rest: Iterator[Row]) -> bool:
         """Whether `row` is a sentence below an empty line, with no row of the table in the `rest`."""
-        is_set_apart = self.text[row.start - 2] == "\n" and " " in row.fields[0]
+        is_set_apart = row.follows_gap and " " in row.fields[0]
         return is_set_apart and all(later.n_fields < self.n_fields for later in (row, *rest))
 
     def _ragged(self, row: Row) -> InputError:
         if row.n_fields > self.n_fields:
             cure = "Remove the stray separator, or put a value that holds one in quotes."
-        elif row.start + len(row.text) >= len(self.text) - 1:
+        elif next(self.text.lines(row.line + 1), None) is None:
             cure = "The file seems to be cut short there. Export or download it again."
         else:
             cure = "Add what it lacks, with NA for a missing value."
@@ -77,19 +79,18 @@ class Layout:
 
 
 def find_layout(path: Path) -> Layout:
-    text = workbook_as_text(path) if suffix_of(path) == ".xlsx" else read_text(path)
-    if re.search(r"\0.?\0", text[:4096]) or text.startswith(("%PDF", "\x89PNG", "\N{PER MILLE SIGN}")):
+    text = Text(path, workbook_as_text(path)) if suffix_of(path) == ".xlsx" else Text.of(path)
+    start = "".join(line[:4096] for _, line in islice(text.lines(), _ROWS_SAMPLED))[:4096]
+    if re.search(r"\0.?\0", start) or start.startswith(("%PDF", "\x89PNG", "\N{PER MILLE SIGN}")):
         raise InputError(f"{path} is not a table in text. Give an xlsx file, or CSV or TSV in UTF-8.")
-    comments, rows = _top_of(text, path)
+    comments, rows = _top_of(text)
     n_fields = _usual_length(rows)
     if max(sum(map(bool, row.fields)) for row in rows) < 2:
         raise InputError(f"{path} has only one column. Separate the columns with tabs, commas or semicolons.")
     if (marked := _marked_header(comments, rows, n_fields, path)) is not None:
-        return _fitted_to_header(
-            Layout(path=path, text=text, comments=comments[:-1], head=[marked, *rows], n_fields=n_fields)
-        )
+        return _fitted_to_header(Layout(text=text, comments=comments[:-1], head=[marked, *rows], n_fields=n_fields))
     return _fitted_to_header(
-        Layout(path=path, text=text, comments=comments, head=rows[_header_row(rows, n_fields) :], n_fields=n_fields)
+        Layout(text=text, comments=comments, head=rows[_header_row(rows, n_fields) :], n_fields=n_fields)
     )
 
 
@@ -113,29 +114,26 @@ def _form(field: str) -> str:
     return "code" if any(character.isdigit() for character in field) else "words"
 
 
-def _top_of(text: str, path: Path) -> tuple[list[str], list[Row]]:
+def _top_of(text: Text) -> tuple[list[str], list[Row]]:
     """The comments above the table, and its first rows, split by the separator that keeps most of them in step."""
     comments = []
-    for number, start, line in lines_of(text):
+    for number, line in text.lines():
         if line.startswith(COMMENT_MARKS):
-            comments.append(line)
+            comments.append(line.removesuffix("\n"))
         elif line.strip():
-            merits = {
-                separator: _merit_of_separator(_first_rows(text, separator, path, start, number))
-                for separator in _SEPARATORS
-            }
+            merits = {separator: _merit_of_separator(_first_rows(text, separator, number)) for separator in _SEPARATORS}
             best = max(merits, key=merits.__getitem__)
-            if rows := list(islice(rows_of(text, best, path, start=start, first_line=number), _ROWS_SAMPLED)):
+            if rows := list(islice(rows_of(text, best, first_line=number), _ROWS_SAMPLED)):
                 return comments, rows
             break
-    raise InputError(f"{path} holds no table. Export it again.")
+    raise InputError(f"{text.path} holds no table. Export it again.")
 
 
-def _first_rows(text: str, separator: str, path: Path, start: int, line: int) -> list[Row]:
+def _first_rows(text: Text, separator: str, line: int) -> list[Row]:
     """Up to any broken quote. With the wrong separator, sound quotes can look broken."""
     rows: list[Row] = []
     with suppress(InputError):
-        rows.extend(islice(rows_of(text, separator, path, start=start, first_line=line), _ROWS_SAMPLED))
+        rows.extend(islice(rows_of(text, separator, first_line=line), _ROWS_SAMPLED))
     return rows
 
 
@@ -162,7 +160,7 @@ def _marked_header(comments: list[str], rows: list[Row], n_fields: int, path: Pa
     """The last comment, if it has a name for each column and data begins right below it."""
     if not comments or not comments[-1].lstrip('"').startswith("#"):
         return None
-    header = next(iter(_first_rows(comments[-1].replace("#", "", 1), rows[0].separator, path, 0, 0)), None)
+    header = next(iter(_first_rows(Text(path, comments[-1].replace("#", "", 1)), rows[0].separator, 1)), None)
     if header is None or header.n_fields != n_fields or sum(map(bool, header.fields)) < max(1, n_fields - 2):
         return None
     fields = [row.fields for row in rows if row.n_fields == n_fields]

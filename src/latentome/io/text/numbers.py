@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -30,36 +31,45 @@ def is_number(text: str) -> bool:
     return bool(_NUMBER_IN_ANY_STYLE.fullmatch(unicodedata.normalize("NFKC", text)))
 
 
-def to_numbers(texts: np.ndarray, *, source: Path, separator: str) -> np.ndarray:
-    """Floats in the shape of `texts`, NaN for what is no number. All of `texts` share one decimal mark."""
-    codes, distinct = pd.factorize(texts.ravel())
-    if not len(distinct):
-        return np.full(texts.shape, np.nan)
-    words = pd.Series([str(word) for word in distinct], dtype=object).str.normalize("NFKC").str.strip()
-    words = words.str.replace("\N{MINUS SIGN}", "-").str.replace(r"(?<=\d)[ '](?=\d{3}\b)", "", regex=True)
-    with_point = words.str.fullmatch(_WITH_POINT)
-    with_comma = words.str.fullmatch(_WITH_COMMA)
-    if _has_decimal_comma(words, with_point, with_comma, source, separator):
-        plain = words.where(with_comma).str.replace(".", "").str.replace(",", ".")
+def to_numbers(texts: np.ndarray, mark: str) -> np.ndarray:
+    """Floats in the shape of `texts`, NaN for what is no number with this decimal `mark`."""
+    codes, words = _distinct_words(texts)
+    if mark == ",":
+        plain = words.where(words.str.fullmatch(_WITH_COMMA)).str.replace(".", "").str.replace(",", ".")
     else:
-        plain = words.where(with_point).str.replace(",", "")
+        plain = words.where(words.str.fullmatch(_WITH_POINT)).str.replace(",", "")
     # The code of a missing value is -1.
     return np.append(plain.astype(float), np.nan)[codes].reshape(texts.shape)
 
 
-def _has_decimal_comma(
-    words: pd.Series, with_point: pd.Series, with_comma: pd.Series, source: Path, separator: str
-) -> bool:
-    only_point = (with_point & ~with_comma).sum()
-    only_comma = (with_comma & ~with_point).sum()
-    if only_point or only_comma:
-        return bool(only_comma > only_point)
-    # What is left reads both ways, as 1,234 does. The separator tells which mark is at home in this file.
-    either = words[with_point & with_comma]
-    doubtful = either[either.str.contains("." if separator == ";" else ",", regex=False)]
-    if len(doubtful):
+def usual_mark(separator: str) -> str:
+    """The decimal mark that is at home in a file with this separator."""
+    return "," if separator == ";" else "."
+
+
+def decimal_mark(parts: Iterable[np.ndarray], *, source: Path, separator: str) -> str:
+    """That of most values in the first of a table's `parts` that tells."""
+    usual = usual_mark(separator)
+    other = "." if usual == "," else ","
+    doubtful: list[str] = []
+    for texts in parts:
+        _, words = _distinct_words(texts)
+        with_point = words.str.fullmatch(_WITH_POINT).to_numpy(bool)
+        with_comma = words.str.fullmatch(_WITH_COMMA).to_numpy(bool)
+        if (with_point != with_comma).any():
+            return "," if with_comma.sum() > with_point.sum() else "."
+        # What is left reads both ways, as 1,234 does.
+        doubtful = doubtful or [word for word in words[with_point] if other in word]
+    if doubtful:
         raise InputError(
-            f"In {source}, '{doubtful.iloc[0]}' may have a decimal mark or a thousands mark. "
+            f"In {source}, '{doubtful[0]}' may have a decimal mark or a thousands mark. "
             "Save the table without thousands marks."
         )
-    return separator == ";"
+    return usual
+
+
+def _distinct_words(texts: np.ndarray) -> tuple[np.ndarray, pd.Series]:
+    """Each text's place among the distinct ones, and those with plain digits and signs."""
+    codes, distinct = pd.factorize(texts.ravel())
+    words = pd.Series([str(word) for word in distinct], dtype=object).str.normalize("NFKC").str.strip()
+    return codes, words.str.replace("\N{MINUS SIGN}", "-").str.replace(r"(?<=\d)[ '](?=\d{3}\b)", "", regex=True)

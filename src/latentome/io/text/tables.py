@@ -11,7 +11,7 @@ import pandas as pd
 from latentome.data.columns import numbered_repeats
 from latentome.errors import some
 from latentome.io.text.layout import find_layout
-from latentome.io.text.numbers import is_missing, is_number, to_numbers
+from latentome.io.text.numbers import decimal_mark, is_missing, is_number, to_numbers
 from latentome.io.text.rows import split, tidy
 from latentome.progress import note
 
@@ -35,7 +35,8 @@ class Table:
         text = self.text if text is None else text
         typed = {}
         is_numeric = np.array([all(map(is_number, text[name].dropna().unique())) for name in text], dtype=bool)
-        numbers = to_numbers(text.loc[:, is_numeric].to_numpy(object), source=self.path, separator=self.separator)
+        texts = text.loc[:, is_numeric].to_numpy(object)
+        numbers = to_numbers(texts, decimal_mark([texts], source=self.path, separator=self.separator))
         for name, values in zip(text.columns[is_numeric], numbers.T, strict=True):
             written = text[name].dropna()
             is_code = any(re.fullmatch(r"0\d+", value) for value in written.unique())
