@@ -13,10 +13,9 @@ from anndata import AnnData
 from latentome.cells.confounding import warn_if_confounded
 from latentome.cells.fitted import Fitted, fit_cells
 from latentome.cells.gating import ProteinGates
+from latentome.cells.markers import gene_effects
 from latentome.cells.network.posterior import posteriors_of
-from latentome.cells.network.preparation import log_normalised
 from latentome.cells.network.prior import Prior
-from latentome.cells.network.sparse import row_sums
 from latentome.cells.other_platforms import adapted, cost_of_missing
 from latentome.cells.readouts.labels import LabelPredictor
 from latentome.cells.readouts.proteins import ProteinPredictor
@@ -31,7 +30,6 @@ from latentome.data.genes import Genes, match_to_model
 from latentome.data.rows import sample_of, take
 from latentome.errors import InputError, require_count, some
 from latentome.progress import warn
-from latentome.stats.markers import marker_effects
 from latentome.store.models import SavedModel
 from latentome.training.model import Model
 from latentome.training.runtime import limited_threads, pick_device
@@ -414,9 +412,8 @@ class SISUA(Model[Fitted]):
         DataFrame
             For each `group` and `feature`: Cohen's d as `effect`, and the `difference` of means.
         """
-        _, sample = self._sample_of(query, layer)
-        levels = log_normalised(sample.X, row_sums(sample.X).clip(1), 1e4)
-        return marker_effects(levels, self.predict_states(sample)["label"], sample.var_names)
+        matrix, var = gene_counts(query, layer)
+        return gene_effects(matrix, var.index, self.predict_states(query, layer=layer)["label"], self.seed)
 
     def predict_novelty(self, query: AnnData, *, layer: str | None = None) -> pd.Series:
         """How unlike the training data each cell is.

@@ -33,6 +33,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     finally:
         logger.removeHandler(handler)
         logger.setLevel(level)
-        # A command hides the libraries from the garbage collector. A program that called us needs it back.
-        if arguments is not None:
+        # A process that ends here need not search for garbage on its way out. A program that goes on needs back what
+        # a command hid from the collector.
+        if arguments is None:
+            gc.freeze()
+        else:
             gc.unfreeze()

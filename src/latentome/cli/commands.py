@@ -88,9 +88,9 @@ def compare_cells(
 ) -> None:
     """Run the SISUA paper's comparison of models on your cells."""
     with _importing():
-        from latentome.workflows import cells
+        from latentome.workflows import compare
 
-    findings = cells.compare(data, source=source, fitting=fitting, model=model, repeats=repeats, common=common)
+    findings = compare.cells(data, source=source, fitting=fitting, model=model, repeats=repeats, common=common)
     _summarise(findings, common.out)
 
 
@@ -112,9 +112,9 @@ def fit_tumors(
 def compare_tumors(mrna: Mrna, common: Common, source: CohortInput, model: CohortModel, wanted: CohortResults) -> None:
     """Run the VQ-RIM paper's comparison of methods on your cohort."""
     with _importing():
-        from latentome.workflows import tumors
+        from latentome.workflows import compare
 
-    findings = tumors.compare(mrna, source=source, model=model, wanted=wanted, common=common)
+    findings = compare.tumors(mrna, source=source, model=model, wanted=wanted, common=common)
     _summarise(findings, common.out)
 
 

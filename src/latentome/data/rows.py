@@ -9,7 +9,11 @@ from scipy import sparse
 from latentome.data.counts import as_sparse_counts
 from latentome.progress import track
 
-_ROWS_AT_ONCE = 8192
+# Zeros included. The memory of a larger block is not used again, and asking the system for more is slow.
+_VALUES_AT_ONCE = 2**24
+_LEAST_ROWS = 512
+_MOST_ROWS = 8192
+_ROWS_WORTH_A_BAR = 32_768
 
 
 def chunks(n_rows: int, size: int) -> list[slice]:
@@ -20,8 +24,9 @@ def row_blocks(matrix: Any, description: str | None = None) -> Iterator[tuple[sl
     """With a `description`, a long pass shows its progress."""
     if sparse.issparse(matrix):
         matrix = matrix.tocsr()
-    spans = chunks(matrix.shape[0], _ROWS_AT_ONCE)
-    for rows in track(spans, description) if description and len(spans) > 4 else spans:
+    n_rows, n_columns = matrix.shape
+    spans = chunks(n_rows, min(max(_VALUES_AT_ONCE // max(1, n_columns), _LEAST_ROWS), _MOST_ROWS))
+    for rows in track(spans, description) if description and n_rows > _ROWS_WORTH_A_BAR else spans:
         yield rows, as_sparse_counts(run_of_rows(matrix, rows) if sparse.issparse(matrix) else matrix[rows])
 
 
@@ -34,12 +39,19 @@ def run_of_rows(matrix: sparse.csr_matrix, rows: slice) -> sparse.csr_matrix:
     )
 
 
-def take(matrix: Any, rows: np.ndarray, columns: np.ndarray | None = None) -> sparse.csr_matrix:
-    """`rows` are in rising order. A file is read from end to end, which is far quicker than seeking each row."""
-    parts = []
+def sampled_blocks(matrix: Any, rows: np.ndarray) -> Iterator[tuple[np.ndarray, sparse.csr_matrix]]:
+    """Some of `rows`, which are in rising order, at a time.
+
+    A file is read from end to end, which is far quicker than seeking each row.
+    """
     for span, block in row_blocks(matrix):
-        wanted = block[rows[np.searchsorted(rows, span.start) : np.searchsorted(rows, span.stop)] - span.start]
-        parts.append(tidied(wanted) if columns is None else take_columns(wanted, columns))
+        wanted = rows[np.searchsorted(rows, span.start) : np.searchsorted(rows, span.stop)]
+        yield wanted, tidied(block[wanted - span.start])
+
+
+def take(matrix: Any, rows: np.ndarray, columns: np.ndarray | None = None) -> sparse.csr_matrix:
+    """`rows` are in rising order."""
+    parts = [part if columns is None else take_columns(part, columns) for _, part in sampled_blocks(matrix, rows)]
     return sparse.vstack(parts, format="csr")
 
 

@@ -16,6 +16,7 @@ from latentome.discovery.structure import LEAST_STRUCTURE, structure_score
 from latentome.errors import InputError
 from latentome.stats.calibration import fit_temperature
 from latentome.stats.clusters import cross_table
+from latentome.threads import in_parallel
 from latentome.training.runtime import one_thread
 
 _MOST_CONSENSUS_ROWS = 4000
@@ -73,7 +74,7 @@ class Ensemble:
             n_axes=2 * recipe.n_coordinates,
             seed=seed,
         )
-        candidates = [consensus.candidate(count) for count in ([n_classes] if n_classes else preferences)]
+        candidates = list(in_parallel(consensus.candidate, [n_classes] if n_classes else preferences))
         evidence = Evidence(
             structure=structure_score(scores[rows]),
             n_separate=int(groups.max()) + 1,

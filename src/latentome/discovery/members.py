@@ -10,6 +10,7 @@ from latentome.discovery.network import Architecture, Network, TrainedNetwork
 from latentome.discovery.views import diffusion_map, random_projection
 from latentome.errors import require_between, require_count
 from latentome.stats.components import unit_rows
+from latentome.threads import in_parallel
 from latentome.training.loop import train
 from latentome.training.optimiser import Optimiser
 from latentome.training.runtime import seeded, weights_of
@@ -84,7 +85,12 @@ class Members:
         lengths = np.sqrt(np.square(scores[own_rows] @ projections).sum(axis=-1).mean(axis=-1))
         projections = np.concatenate([projections, lengths[:, None, None] * emphasis], axis=-1, dtype=np.float32)
         directions = unit_rows(scores[own_rows] @ projections).astype(np.float32)
-        maps = np.stack([diffusion_map(rows, recipe.n_coordinates, rng) for rows in directions])
+        seeds = [int(rng.integers(2**31)) for _ in directions]
+
+        def map_of(member: int) -> np.ndarray:
+            return diffusion_map(directions[member], recipe.n_coordinates, seeds[member])
+
+        maps = np.stack(list(in_parallel(map_of, range(len(directions)))))
         with seeded(seed):
             network = _trained(_spread_of_one(directions), _spread_of_one(maps), anchors[own_rows], recipe)
         return cls(projections, network), panels

@@ -7,9 +7,8 @@ share of stroma in a tumour) that rule the principal components.
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
 
-from latentome.stats.components import principal_axes, unit_rows
+from latentome.stats.components import principal_axes, truncated_svd, unit_rows
 
 _N_NEIGHBOURS = 25
 _DIFFUSION_STEPS = 8
@@ -32,7 +31,7 @@ def random_projection(
     return projection
 
 
-def diffusion_map(directions: np.ndarray, n_coordinates: int, rng: np.random.Generator) -> np.ndarray:
+def diffusion_map(directions: np.ndarray, n_coordinates: int, seed: int) -> np.ndarray:
     """Coordinates at unit length for rows at unit length (Coifman and Lafon 2006)."""
     similarity = directions @ directions.T
     np.fill_diagonal(similarity, -1)
@@ -41,7 +40,7 @@ def diffusion_map(directions: np.ndarray, n_coordinates: int, rng: np.random.Gen
     degree = graph.sum(axis=1)
     scale = sparse.diags_array(degree**-0.5)
     n_kept = min(n_coordinates, len(directions) - 1)
-    vectors, values, _ = randomized_svd(scale @ graph @ scale, n_kept, n_iter=5, random_state=rng.integers(2**31))
+    vectors, values, _ = truncated_svd(scale @ graph @ scale, n_kept, n_rounds=5, seed=seed)
     walk = scale @ vectors * values ** (_DIFFUSION_STEPS - 1)
     coordinates = np.zeros((len(directions), n_coordinates), np.float32)
     coordinates[:, :n_kept] = unit_rows(step @ (walk - np.average(walk, axis=0, weights=degree)))

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import scipy
 from matplotlib.figure import Figure
-from scipy.stats import norm
 
 from latentome.cells.analysis.proteins import MarkerAgreement
 from latentome.cells.antibodies import short_name
@@ -63,7 +63,7 @@ def protein_gates(gates: ProteinGates, counts: pd.DataFrame) -> Figure:
         if has_modes := np.isfinite(thresholds[name]):
             line = np.linspace(0, edges[-1], 120)
             for mode, colour in enumerate((BLUE, ORANGE)):
-                density = norm.pdf(line, gates.means[place, mode], gates.deviations[place, mode])
+                density = scipy.stats.norm.pdf(line, gates.means[place, mode], gates.deviations[place, mode])
                 axes.plot(line, gates.shares[place, mode] * density, color=colour, linewidth=1.2)
             axes.axvline(thresholds[name], color="black", linestyle="--", linewidth=0.8)
         axes.set_title(

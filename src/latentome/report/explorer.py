@@ -66,16 +66,13 @@ def _classes(title: str, values: pd.Series, places: np.ndarray) -> dict[str, Any
 
 def _levels(layers: dict[str, pd.Series], limits: tuple[float, float] | None = None) -> list[dict[str, Any]]:
     """On one scale of colours."""
-    pooled = pd.concat(layers.values()).dropna()
-    low, high = limits or (pooled.quantile([0.01, 0.99]) if len(pooled) else (0, 1))
+    values = np.stack([layer.to_numpy(float) for layer in layers.values()])
+    known = values[~np.isnan(values)]
+    low, high = limits or (np.quantile(known, [0.01, 0.99]) if len(known) else (0, 1))
     key = [(f"{low + (high - low) * shade / (_N_SHADES - 1):.1f}", shade) for shade in (0, 21, 42, _N_SHADES - 1)]
-    shades = {
-        title: ((values - low) / max(high - low, 1e-9)).clip(0, 1) * (_N_SHADES - 1) for title, values in layers.items()
-    }
-    return [
-        {"title": title, "codes": _encoded(values.round().fillna(_MISSING).to_numpy()), "key": key}
-        for title, values in shades.items()
-    ]
+    shades = ((values - low) / max(high - low, 1e-9)).clip(0, 1) * (_N_SHADES - 1)
+    codes = np.nan_to_num(shades.round(), nan=_MISSING)
+    return [{"title": title, "codes": _encoded(own), "key": key} for title, own in zip(layers, codes, strict=True)]
 
 
 def _encoded(codes: np.ndarray) -> str:

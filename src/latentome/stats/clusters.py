@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from sklearn import metrics
 
 
 def cross_table(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -36,6 +35,8 @@ def clustering_accuracy(truth: np.ndarray, labels: np.ndarray) -> float:
 
 
 def agreement(truth: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    from sklearn import metrics
+
     return {
         "ARI": metrics.adjusted_rand_score(truth, labels),
         "AMI": metrics.adjusted_mutual_info_score(truth, labels),
@@ -45,5 +46,7 @@ def agreement(truth: np.ndarray, labels: np.ndarray) -> dict[str, float]:
 
 def silhouette(rows: np.ndarray, labels: np.ndarray) -> float:
     """NaN for a single cluster."""
+    from sklearn import metrics
+
     rows, labels = (values[:: 1 + len(values) // 5000] for values in (rows, labels))
     return float(metrics.silhouette_score(rows, labels)) if 1 < len(set(labels)) < len(labels) else np.nan

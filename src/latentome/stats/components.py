@@ -1,8 +1,9 @@
 """Principal components, and rows at unit length."""
 
+from typing import Any
+
 import numpy as np
 import scipy.linalg
-from sklearn.utils.extmath import randomized_svd
 
 _LARGEST_EXACT = 1000
 
@@ -12,7 +13,7 @@ def principal_axes(centred: np.ndarray, n_axes: int) -> tuple[np.ndarray, np.nda
     side = min(centred.shape)
     n_axes = min(n_axes, side)
     if side > _LARGEST_EXACT:
-        _, singular, rows = randomized_svd(centred, n_axes, n_iter=4, random_state=0)
+        _, singular, rows = truncated_svd(centred, n_axes, n_rounds=4)
         axes = rows.T
     else:
         is_wide = side < centred.shape[1]
@@ -25,6 +26,14 @@ def principal_axes(centred: np.ndarray, n_axes: int) -> tuple[np.ndarray, np.nda
     # An axis has no sign of its own; fixing one keeps results the same for any order of the rows.
     signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(n_axes)])
     return (axes * signs)[:, real], singular[real]
+
+
+def truncated_svd(matrix: Any, n_axes: int, *, n_rounds: int, seed: int = 0) -> tuple[np.ndarray, ...]:
+    """The leading left vectors, singular values and right vectors of a dense or sparse matrix, by random projection."""
+    # Predicting does without scikit-learn, which is slow to import.
+    from sklearn.utils.extmath import randomized_svd
+
+    return randomized_svd(matrix, n_axes, n_iter=n_rounds, random_state=seed)
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy.optimize import minimize
 from scipy.special import chdtrc, ndtr, ndtri
-from scipy.stats import rankdata
 
 _Z_95 = ndtri(0.975)
 
@@ -91,7 +91,7 @@ def _proportionality_p(
     risk = np.exp(design @ estimate)[:, None]
     last_at_risk = np.searchsorted(-time, -time[died], side="right") - 1
     residuals = design[died] - ((design * risk).cumsum(axis=0) / risk.cumsum(axis=0))[last_at_risk]
-    ranks = rankdata(time[died]) - (died.sum() + 1) / 2
+    ranks = scipy.stats.rankdata(time[died]) - (died.sum() + 1) / 2
     statistic = (
         died.sum() * (ranks @ residuals @ covariance) ** 2 / (covariance.diagonal() * (ranks @ ranks)).clip(1e-30)
     )

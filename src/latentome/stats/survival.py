@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import scipy
 from scipy.special import chdtrc
-from scipy.stats import CensoredData, ecdf
 
-_LABELS_AT_ONCE = 1_000_000
+# Few enough for the processor's cache.
+_LABELS_AT_ONCE = 100_000
 
 
 def kaplan_meier(time: np.ndarray, event: np.ndarray) -> pd.DataFrame:
     """By time, from 0: `survival`, its 95% log-log interval `lower` and `upper`, `at_risk` and `censored`."""
-    estimate = ecdf(CensoredData.right_censored(time, event == 0)).sf
+    estimate = scipy.stats.ecdf(scipy.stats.CensoredData.right_censored(time, event == 0)).sf
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         # SciPy warns that it has no interval where the estimate is 0 or 1. There the interval is the estimate itself.
         interval = estimate.confidence_interval(0.95, method="log-log")

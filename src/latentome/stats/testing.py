@@ -1,7 +1,7 @@
 """Tests of association, and corrections for making many."""
 
 import numpy as np
-from scipy import stats
+import scipy
 from scipy.linalg import orth
 
 from latentome.stats.clusters import cross_table
@@ -15,7 +15,7 @@ def holm(p: np.ndarray) -> np.ndarray:
 
 def false_discovery_rate(p: np.ndarray) -> np.ndarray:
     """Benjamini and Hochberg's."""
-    return stats.false_discovery_control(p) if len(p) else p
+    return scipy.stats.false_discovery_control(p) if len(p) else p
 
 
 def categorical_association(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
@@ -27,7 +27,9 @@ def categorical_association(first: np.ndarray, second: np.ndarray) -> tuple[floa
     size = len(first)
     freedom = np.array(table.shape) - 1
     expected = np.outer(*margins) / size
-    tables = np.vstack([table[None], stats.random_table(*margins).rvs(1999, random_state=np.random.default_rng(0))])
+    tables = np.vstack(
+        [table[None], scipy.stats.random_table(*margins).rvs(1999, random_state=np.random.default_rng(0))]
+    )
     chi_squares = (np.square(tables - expected) / expected).sum(axis=(1, 2))
     excess = max(0, chi_squares[0] / size - freedom.prod() / (size - 1))
     largest = (freedom - freedom**2 / (size - 1)).min()
@@ -39,7 +41,7 @@ def numeric_association(groups: np.ndarray, values: np.ndarray) -> tuple[float, 
     """The correlation ratio of the ranks, from 0 to 1, and the Kruskal-Wallis p."""
     if len(set(groups)) < 2 or np.ptp(values) == 0:
         return 0.0, 1.0
-    test = stats.kruskal(*(values[groups == group] for group in np.unique(groups)))
+    test = scipy.stats.kruskal(*(values[groups == group] for group in np.unique(groups)))
     return float(np.sqrt(max(0, test.statistic) / (len(values) - 1))), float(test.pvalue)
 
 

@@ -1,5 +1,6 @@
 """Devices, seeds and threads, borrowed for a while and handed back as they were."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -10,9 +11,7 @@ from threadpoolctl import ThreadpoolController
 from torch import nn
 
 from latentome.errors import InputError, require_between, require_count
-
-# The matrices of one step are small: past this many threads, waiting for each other costs more than it saves.
-MOST_USEFUL_THREADS = 8
+from latentome.threads import MOST_USEFUL_THREADS, allowing_threads
 
 
 def pick_device(name: str) -> torch.device:
@@ -46,28 +45,36 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
 
 @contextmanager
 def limited_threads(n_threads: int | None) -> Iterator[None]:
+    count = n_threads or min(torch.get_num_threads(), MOST_USEFUL_THREADS)
+    with allowing_threads(count), _library_threads(count):
+        yield
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For many small matrices, which threads do not speed up, and slow down several times over on a busy machine.
+
+    Separate pieces of such work may still run `in_parallel`.
+    """
+    with _library_threads(1):
+        yield
+
+
+@contextmanager
+def _library_threads(count: int) -> Iterator[None]:
     before = torch.get_num_threads()
-    during = n_threads or min(before, MOST_USEFUL_THREADS)
     try:
-        with _thread_pools().limit(limits=during):
-            torch.set_num_threads(during)
+        with _thread_pools(has_sklearn="sklearn" in sys.modules).limit(limits=count):
+            torch.set_num_threads(count)
             yield
     finally:
         torch.set_num_threads(before)
 
 
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """For many small matrices, which threads do not speed up, and slow down several times over on a busy machine."""
-    with limited_threads(1):
-        yield
-
-
 @cache
-def _thread_pools() -> ThreadpoolController:
-    """Finding them takes longer than a small prediction. The imports load the libraries that have one."""
+def _thread_pools(*, has_sklearn: bool) -> ThreadpoolController:
+    """Finding them takes longer than a small prediction. SciPy's linear algebra and scikit-learn each bring one."""
     import scipy.linalg  # noqa: F401
-    import sklearn.cluster  # noqa: F401
 
     return ThreadpoolController()
 

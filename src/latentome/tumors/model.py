@@ -1,6 +1,7 @@
 """`VQRIM`, the model for tumour cohorts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -23,7 +24,7 @@ from latentome.errors import InputError, require_count, some
 from latentome.progress import warn
 from latentome.store.models import SavedModel
 from latentome.training.model import Model
-from latentome.training.runtime import limited_threads, pick_device
+from latentome.training.runtime import limited_threads, one_thread, pick_device
 from latentome.tumors.fitted import Calls, Fitted, effects_of
 from latentome.tumors.preparation.features import Preparation, Prepared, modalities_of, values_of
 from latentome.tumors.separation import describe_separation
@@ -138,7 +139,7 @@ class VQRIM(Model[Fitted]):
             anchors_key = require_column(cohort.obs, anchors_key, "the anchors")
         anchors = self._anchors(cohort.obs, anchors_key)
 
-        with limited_threads(self.n_threads if is_paper else self._threads_for(cohort)):
+        with limited_threads(self.n_threads) if is_paper else self._threads_for(cohort):
             preparation = Preparation.fit(cohort, batch_key=batch_key, n_genes=n_genes, keep_sex_genes=keep_sex_genes)
             prepared = preparation.apply(cohort)
             classifier: Ensemble | SingleNetwork
@@ -233,7 +234,7 @@ class VQRIM(Model[Fitted]):
         VQRIM
             A new model.
         """
-        with limited_threads(self._threads_for(cohort)):
+        with self._threads_for(cohort):
             model = self._changed(preparation=self.fitted.preparation.adapted(cohort), is_adapted=True)
         warn(
             "Adapting takes the new cohort to have about the same mix of subtypes as the training cohort. If it was "
@@ -297,7 +298,7 @@ class VQRIM(Model[Fitted]):
     def prepare(self, cohort: AnnData) -> Prepared:
         """The standardised features that the model reads, and their principal components."""
         values_of(cohort)
-        with limited_threads(self._threads_for(cohort)):
+        with self._threads_for(cohort):
             return self.fitted.preparation.apply(cohort)
 
     def call(self, cohort: AnnData) -> Calls:
@@ -326,8 +327,10 @@ class VQRIM(Model[Fitted]):
             contents.append("adapted to another platform")
         return contents
 
-    def _threads_for(self, cohort: AnnData) -> int | None:
-        return self.n_threads if cohort.n_obs > _MOST_FOR_ONE_THREAD else 1
+    @contextmanager
+    def _threads_for(self, cohort: AnnData) -> Iterator[None]:
+        with limited_threads(self.n_threads), one_thread() if cohort.n_obs <= _MOST_FOR_ONE_THREAD else nullcontext():
+            yield
 
     def _anchors(self, obs: pd.DataFrame, key: str | None) -> Classes:
         if key is None:

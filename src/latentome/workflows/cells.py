@@ -12,13 +12,11 @@ from latentome.errors import InputError, require_count, some
 from latentome.io.cells.read import read_cells
 from latentome.io.text.tables import read_table
 from latentome.io.write.h5ad import write_dense
-from latentome.papers.cells import compare_cells
-from latentome.report.comparison_pages import describe_cell_comparison
 from latentome.store.folders import files_in
 from latentome.training.ranks import process_group, rank_and_count
 from latentome.training.runtime import pick_device
 from latentome.workflows.cell_results import write_results
-from latentome.workflows.options import CellFit, CellInput, CellModel, CellRepeats, CellResults, CellStates, Common
+from latentome.workflows.options import CellFit, CellInput, CellModel, CellResults, CellStates, Common
 from latentome.workflows.run import Run, started
 
 _LARGEST_IN_MEMORY = 200 * 2**20
@@ -35,7 +33,7 @@ def fit(
     common: Common,
 ) -> list[str]:
     """Returns the findings; none on the ranks of a distributed run that do not write."""
-    fitting = _with_labels_key(fitting, source)
+    fitting = with_labels_key(fitting, source)
     with process_group(pick_device(common.device)):
         sisua = SISUA(**asdict(model), **common.runtime)
         if rank_and_count()[0] > 0:
@@ -65,29 +63,6 @@ def predict_in(run: Run, model: SISUA, cells: AnnData, *, wanted: CellResults, a
         model = model.adapt(cells)
     model.save(run.model_folder)
     return _finish(run, model, cells, wanted, is_training_data=False)
-
-
-def compare(
-    data: list[Path], *, source: CellInput, fitting: CellFit, model: CellModel, repeats: CellRepeats, common: Common
-) -> list[str]:
-    fitting = _with_labels_key(fitting, source)
-    with started("cells compare", common, source, fitting, model, repeats, data=data) as run:
-        comparison = compare_cells(
-            read(data, source),
-            labels_key=fitting.labels_key,
-            unlabeled=fitting.unlabeled,
-            n_genes=fitting.n_genes,
-            max_epochs=model.max_epochs,
-            **asdict(repeats),
-            **common.runtime,
-        )
-        run.write("comparison", comparison.models)
-        if len(comparison.sweeps):
-            run.write("sweeps", comparison.sweeps)
-        page = run.page("Models for single cells, compared")
-        describe_cell_comparison(page, comparison)
-        page.write(run.remarks)
-        return page.findings
 
 
 def read(data: list[Path], source: CellInput) -> AnnData:
@@ -120,7 +95,7 @@ def _finish(
     return write_results(run, analysis, cells)
 
 
-def _with_labels_key(fitting: CellFit, source: CellInput) -> CellFit:
+def with_labels_key(fitting: CellFit, source: CellInput) -> CellFit:
     """A table of labels is given to be learnt, so its column must be known."""
     if source.labels is None or fitting.labels_key is not None:
         return fitting

@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from latentome.cells.model import SISUA
+import latentome as lt
 from latentome.store.folders import PathLike
 from latentome.store.models import open_model
-from latentome.tumors.model import VQRIM
 
 
-def load(path: PathLike, *, device: str = "auto", n_threads: int | None = None) -> SISUA | VQRIM:
+def load(path: PathLike, *, device: str = "auto", n_threads: int | None = None) -> "lt.SISUA | lt.VQRIM":
     """Open a saved model. One that was fitted on one device loads on any other.
 
     Parameters
@@ -25,4 +24,5 @@ def load(path: PathLike, *, device: str = "auto", n_threads: int | None = None) 
     SISUA or VQRIM
     """
     saved = open_model(Path(path))
-    return (SISUA if saved.kind == SISUA.KIND else VQRIM).restored(saved, device=device, n_threads=n_threads)
+    # The package imports a model only when it is asked for, and each brings libraries that the other does without.
+    return getattr(lt, saved.kind).restored(saved, device=device, n_threads=n_threads)

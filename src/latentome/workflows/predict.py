@@ -3,10 +3,10 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from latentome.cells.model import SISUA
 from latentome.errors import InputError, some
 from latentome.io.cohort.read import read_cohort
-from latentome.workflows import cells, tumors
+from latentome.tumors.model import VQRIM
+from latentome.workflows import tumors
 from latentome.workflows.load import load
 from latentome.workflows.options import CellInput, CellResults, CohortInput, CohortResults, Common, Options, TableInput
 from latentome.workflows.run import started
@@ -25,7 +25,10 @@ def predict(
 ) -> list[str]:
     """Returns the findings."""
     model = load(folder, device=common.device, n_threads=common.threads)
-    if isinstance(model, SISUA):
+    if not isinstance(model, VQRIM):
+        # Its libraries would take longer to import than one patient takes to call.
+        from latentome.workflows import cells
+
         _refuse_options("single cells", cohort_source, cohort_results)
         with started("predict", common, cell_source, cell_results, model=folder, adapt=adapt, data=data) as run:
             return cells.predict_in(run, model, cells.read(data, cell_source), wanted=cell_results, adapt=adapt)

@@ -6,11 +6,8 @@ from typing import Any
 
 from anndata import AnnData
 
-from latentome.discovery.single import N_EPOCHS
 from latentome.io.cohort.read import read_cohort
 from latentome.io.text.gene_sets import read_gene_sets
-from latentome.papers.tumors import compare_tumors
-from latentome.report.comparison_pages import describe_tumor_comparison
 from latentome.tumors.analysis.questions import Questions
 from latentome.tumors.analysis.result import answer
 from latentome.tumors.model import VQRIM
@@ -29,41 +26,21 @@ def fit(
 
 
 def fit_in(run: Run, model: VQRIM, cohort: AnnData, fitting: CohortFit, wanted: CohortResults) -> list[str]:
-    questions = _questions(cohort, wanted, fitting.anchors_key)
+    questions = questions_of(cohort, wanted, fitting.anchors_key)
     keywords: dict[str, Any] = asdict(fitting) | {"pretrain": [read_cohort(path) for path in fitting.pretrain]}
     model.fit(cohort, **keywords).save(run.model_folder)
     return write_results(run, answer(model, cohort, questions, is_training_data=True))
 
 
 def predict_in(run: Run, model: VQRIM, cohort: AnnData, *, wanted: CohortResults, adapt: bool) -> list[str]:
-    questions = _questions(cohort, wanted)
+    questions = questions_of(cohort, wanted)
     if adapt:
         model = model.adapt(cohort)
     model.save(run.model_folder)
     return write_results(run, answer(model, cohort, questions, is_training_data=False))
 
 
-def compare(mrna: Path, *, source: CohortInput, model: CohortModel, wanted: CohortResults, common: Common) -> list[str]:
-    with started("tumors compare", common, source, model, wanted, mrna=mrna) as run:
-        cohort = read_cohort(mrna, **asdict(source))
-        questions = _questions(cohort, wanted)
-        n_epochs = N_EPOCHS if model.max_epochs is None else model.max_epochs
-        comparison = compare_tumors(
-            cohort,
-            labels_key=questions.established,
-            n_subtypes=model.n_subtypes,
-            outcome=questions.outcome,
-            max_epochs=n_epochs,
-            **common.runtime,
-        )
-        run.write("comparison", comparison.table)
-        page = run.page("Methods for tumour subtypes, compared")
-        describe_tumor_comparison(page, comparison, n_epochs)
-        page.write(run.remarks)
-        return page.findings
-
-
-def _questions(cohort: AnnData, wanted: CohortResults, anchors_key: str | None = None) -> Questions:
+def questions_of(cohort: AnnData, wanted: CohortResults, anchors_key: str | None = None) -> Questions:
     keywords: dict[str, Any] = asdict(wanted) | {
         "gene_sets": None if wanted.gene_sets is None else read_gene_sets(wanted.gene_sets)
     }

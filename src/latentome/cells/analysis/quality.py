@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from latentome.cells.network.sparse import row_sums
 from latentome.data.genes import Genes
 from latentome.data.rows import row_blocks
 from latentome.progress import note
@@ -22,10 +23,11 @@ def least_genes(n_genes: int) -> int:
 def quality(matrix: Any, var: pd.DataFrame, cells: pd.Index) -> pd.DataFrame:
     """Fixed limits, so that a cell's flag does not depend on the other cells."""
     is_mitochondrial = pd.Index(Genes.of(var).symbols).str.match(r"(?i)(\w+_)?MT[-.]")
-    weights = np.column_stack([np.ones(len(var)), is_mitochondrial]).astype(np.float32)
+    weights = is_mitochondrial.astype(np.float32)
     parts = []
     for _, block in row_blocks(matrix):
-        parts.append(np.column_stack([block @ weights, (block > 0).getnnz(axis=1)]))
+        n_genes = np.diff(block.indptr) if block.data.all() else (block > 0).getnnz(axis=1)
+        parts.append(np.column_stack([row_sums(block), block @ weights, n_genes]))
     depth, mitochondrial, n_genes = np.vstack(parts).T
     has_share = is_mitochondrial.any() and len(var) >= _LEAST_GENES_FOR_A_SHARE
     if not has_share:

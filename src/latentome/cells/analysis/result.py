@@ -9,6 +9,7 @@ from anndata import AnnData
 from latentome.cells.analysis.design import Design, Samples, proportions_tested
 from latentome.cells.analysis.proteins import ProteinAnalysis
 from latentome.cells.analysis.quality import least_genes, quality
+from latentome.cells.markers import gene_effects
 from latentome.cells.model import SISUA
 from latentome.data.calls import Annotations
 from latentome.data.columns import first_column, require_column
@@ -168,7 +169,7 @@ def analyse_cells(
     annotations = model.annotations(cells, layer)
     matrix, var = gene_counts(cells, layer)
     table = pd.concat([annotations.columns, quality(matrix, var, cells.obs_names)], axis=1)
-    effects = model.state_markers(cells, layer=layer) if len(model.states) > 1 else None
+    effects = gene_effects(matrix, var.index, table["best_state"], model.seed) if len(model.states) > 1 else None
 
     kind = "label" if model.labels else "state" if model.states else None
     samples = proportions = None

@@ -38,7 +38,14 @@ class _FromGenes(nn.Module):
 
 class _ToGenes(nn.Linear):
     def forward(self, rows: Tensor) -> Tensor:
-        return quick_product(rows, self.weight.T).add_(self.bias) if self.training else super().forward(rows)
+        if self.training:
+            return quick_product(rows, self.weight.T).add_(self.bias)
+        if rows.is_cuda:
+            return super().forward(rows)
+        # The same product. PyTorch's library for convolutions uses AVX-512 on any make of processor, and so can
+        # take half the time.
+        pixels = rows[None, :, None].permute(0, 3, 1, 2)
+        return functional.conv2d(pixels, self.weight[..., None, None], self.bias)[0, :, :, 0].T.contiguous()
 
 
 def _layers(sizes: list[int]) -> list[nn.Module]:

@@ -96,22 +96,25 @@ class Posterior:
     def embedding(self) -> np.ndarray:
         return self.mean[:, : self.model.settings.n_latent].cpu().numpy()
 
-    def genes(self, latent: Tensor | None = None, batch: Tensor | None = None) -> GeneDistribution:
-        """At `latent`, or at the posterior mean."""
-        hidden = self.hidden if latent is None else self.network.decode(latent)
-        log_depth = self._tensor(np.log(self.whole_depth))
-        genes = self.network.genes(self.mean if latent is None else latent, hidden, log_depth, batch)
+    def genes(self, latent: Tensor, batch: Tensor | None = None) -> GeneDistribution:
+        hidden = self.hidden if latent is self.mean else self.network.decode(latent)
+        genes = self.network.genes(latent, hidden, self._tensor(np.log(self.whole_depth)), batch)
         if not self.model.is_adapted:
             return genes
         return replace(genes, logits=genes.logits + self._tensor(np.log(self.model.capture)))
 
+    @cached_property
+    def at_mean(self) -> GeneDistribution:
+        """Several results need it, and it is the costliest part of each."""
+        return self.genes(self.mean)
+
     def expected(self) -> Tensor:
         """The decoder's mean counts, scaled to each cell's own depth."""
-        return self._at_own_depth(self.genes().mean())
+        return self._at_own_depth(self.at_mean.mean())
 
     def denoised(self) -> np.ndarray:
         """The published models give the decoder's mean; the default also weighs in the cell's own counts."""
-        genes = self.genes()
+        genes = self.at_mean
         if self.model.settings.denoising == "decoder":
             return genes.mean().cpu().numpy()
         means = genes.count_mean()
@@ -127,7 +130,7 @@ class Posterior:
 
     def marker_levels(self) -> np.ndarray:
         """log1p of the marker genes, denoised likewise, at the training cells' median depth."""
-        genes = self.genes()
+        genes = self.at_mean
         places = self.model.sizes.markers
         means = genes.count_mean()[:, places]
         total = genes.log_total.exp()[..., places]

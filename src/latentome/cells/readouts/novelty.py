@@ -3,14 +3,17 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import logsumexp
+from sklearn.cluster import KMeans
 
 from latentome.cells.network.posterior import Posterior
-from latentome.stats.novelty import Density, NoveltyScale
+from latentome.stats.novelty import NoveltyScale
 from latentome.training.runtime import one_thread
 
 _FAMILIAR_SHARE = 0.995
 _SPREADS = (2.5, 5)
 _LEAST_RESIDUAL = 0.012
+_MOST_GAUSSIANS = 25
 _ROWS_AT_ONCE = 50_000
 
 
@@ -30,6 +33,31 @@ class ResidualScore:
         excess = log_ratios.sub_(self.least_log_ratio).clamp_(min=0)
         totals = np.bincount(entries.rows.cpu(), excess.cpu(), len(cells.is_empty))
         return totals / cells.seen_depth.clip(1) ** self.depth_power
+
+
+@dataclass(frozen=True)
+class Density:
+    """A mixture of Gaussians with one covariance, which `whitening` removes. A rare group gets its own Gaussian."""
+
+    whitening: np.ndarray
+    centres: np.ndarray
+    log_shares: np.ndarray
+
+    @classmethod
+    def fit(cls, rows: np.ndarray) -> "Density":
+        n_groups = min(_MOST_GAUSSIANS, 1 + len(np.unique(rows[:2000], axis=0)) // 50)
+        groups = KMeans(n_groups, n_init=1, max_iter=20, random_state=0).fit(rows.astype(float))
+        within = rows - groups.cluster_centers_[groups.labels_]
+        variances, axes = np.linalg.eigh(within.T @ within / len(rows))
+        whitening = axes / np.sqrt(variances.clip(0) + 1e-3 * rows.var(axis=0).max() + 1e-12)
+        shares = np.bincount(groups.labels_, minlength=n_groups).clip(1) / len(rows)
+        return cls(whitening, groups.cluster_centers_ @ whitening, np.log(shares))
+
+    def distance(self, rows: np.ndarray) -> np.ndarray:
+        """The square root of minus the log density, but for a constant."""
+        white = rows @ self.whitening
+        nearness = white @ self.centres.T - np.square(self.centres).sum(axis=1) / 2 + self.log_shares
+        return np.sqrt((np.square(white).sum(axis=1) / 2 - logsumexp(nearness, axis=1)).clip(0))
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,17 @@ A network learns its targets partly by heart; these smooth predictors do not, an
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import scipy.linalg
+import torch
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.utils.extmath import randomized_svd
 
 from latentome.cells.network.posterior import Posterior
+from latentome.cells.network.sparse import sparse_product
+from latentome.stats.components import truncated_svd
 from latentome.training.runtime import one_thread
 
 _ROWS_AT_ONCE = 10_000
@@ -38,7 +41,7 @@ class Components:
         inputs = sparse.vstack([cells.inputs for cells in posteriors], format="csr")
         # One axis more, since the first of an uncentred matrix is its mean.
         n_axes = min(_N_COMPONENTS + 1, *inputs.shape)
-        _, _, rows = randomized_svd(inputs, n_axes, n_iter=3, random_state=0)
+        _, _, rows = truncated_svd(inputs, n_axes, n_rounds=3)
         axes = np.ascontiguousarray(rows.T)
         raw = np.vstack([_raw_scores(cells, axes) for cells in posteriors[:_POSTERIORS_TO_SCALE_BY]])
         components, depth, markers = np.split(raw.std(axis=0).clip(0.1), [axes.shape[1], axes.shape[1] + 1])
@@ -51,7 +54,9 @@ class Components:
 
 
 def _raw_scores(cells: Posterior, axes: np.ndarray) -> np.ndarray:
-    parts = [cells.inputs @ axes + cells.filled.cpu().numpy() @ axes[cells.missing], cells.log_depth.cpu().numpy()]
+    on_device = torch.tensor(axes, device=cells.device)
+    components = sparse_product(cells.inputs, on_device) + cells.filled @ on_device[cells.missing]
+    parts = [components.cpu().numpy(), cells.log_depth.cpu().numpy()]
     if cells.model.sizes.markers:
         parts.append(cells.marker_levels())
     return np.column_stack(parts)
@@ -80,9 +85,11 @@ class KernelRidge:
         penalty = _RIDGE * penalty + 1e-6 * np.eye(len(landmarks))
         means = np.nanmean(values, axis=0)
         weights = np.zeros((len(landmarks), values.shape[1]))
-        panels, panel_of = np.unique(~np.isnan(values.T), axis=0, return_inverse=True)
-        for panel, measured in enumerate(panels):
-            columns = panel_of.ravel() == panel
+        is_measured = ~np.isnan(values.T)
+        panel_of = pd.factorize(np.array([row.tobytes() for row in np.packbits(is_measured, axis=1)], object))[0]
+        for panel in range(panel_of.max() + 1):
+            columns = panel_of == panel
+            measured = is_measured[columns.argmax()]
             rows = features[measured]
             factor = scipy.linalg.cho_factor(rows.T @ rows + penalty)
             weights[:, columns] = scipy.linalg.cho_solve(factor, rows.T @ (values[measured] - means)[:, columns])

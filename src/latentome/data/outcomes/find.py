@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import fisher_exact
+import scipy
 
 from latentome.data.columns import as_text, column_key, is_unknown, require_column
 from latentome.data.outcomes import columns
@@ -212,7 +212,7 @@ def _require_no_bias(obs: pd.DataFrame, times: pd.Series, status: Status, source
     fewer, more = sorted(lacking, key=lambda name: np.nan_to_num(lacking[name].mean()))
     table = [[int(missing.sum()), int((~missing).sum())] for missing in lacking.values()]
     gap = lacking[more].mean() - lacking[fewer].mean()
-    if (gap == 1 and len(lacking[more]) > 1) or (gap > 0.15 and fisher_exact(table).pvalue < 0.01):
+    if (gap == 1 and len(lacking[more]) > 1) or (gap > 0.15 and scipy.stats.fisher_exact(table).pvalue < 0.01):
         who = {"censored": "the living or censored", "event": "those with an event"}
         raise InputError(
             f"Survival cannot be analysed: {lacking[more].sum():,} of {len(lacking[more]):,} of {who[more]} have no "

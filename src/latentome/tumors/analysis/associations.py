@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 import pandas as pd
+import scipy
 from anndata import AnnData
-from scipy.stats import mannwhitneyu
 
 from latentome.data.calls import UNASSIGNED
 from latentome.data.columns import as_text
@@ -78,7 +78,7 @@ def artefacts(labels: pd.Series, technical: pd.DataFrame) -> dict[str, list[str]
         for subtype in np.unique(groups) if len(set(groups)) > 1 else ():
             inside = groups == subtype
             if _is_number(values):
-                test = mannwhitneyu(values[inside], values[~inside])
+                test = scipy.stats.mannwhitneyu(values[inside], values[~inside])
                 is_strong = abs(test.statistic / inside.sum() / (~inside).sum() - 0.5) >= _LEAST_AUC - 0.5
                 p = test.pvalue
             else:

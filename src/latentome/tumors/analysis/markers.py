@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+import scipy
 from anndata import AnnData
-from scipy.stats import hypergeom
 
 from latentome.data.genes import Genes
 from latentome.data.rows import sample_of
@@ -72,7 +72,7 @@ def enrichment(effects: pd.DataFrame, sets: Mapping[str, pd.Index]) -> pd.DataFr
             "markers": overlap,
             "fold": overlap / (sizes.clip(1) * is_marker.mean()),
             "mean_effect": np.array([effect[places].sum() for places in members]) / sizes.clip(1),
-            "p": hypergeom.sf(overlap - 1, len(by_feature), sizes, len(own)),
+            "p": scipy.stats.hypergeom.sf(overlap - 1, len(by_feature), sizes, len(own)),
         }
         tables.append(pd.DataFrame(columns).sort_values("p", kind="stable"))
     table = pd.concat(tables, ignore_index=True)
