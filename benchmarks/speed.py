@@ -1,22 +1,17 @@
 """Timings, side by side with the peers. Run with nothing else running, and give both sides the same threads.
 
-The tasks that use a peer need scvi-tools, lifelines, or R with ConsensusClusterPlus.
+The tasks that use a peer need scvi-tools, lifelines, R with ConsensusClusterPlus, or an RSCRIPT that has Seurat.
 """
 
-import subprocess
+import importlib
 import sys
-import tempfile
 import time
-from pathlib import Path
 
-import anndata
 import numpy as np
-import pandas as pd
-import torch
 from common import DATA, cells, cohort, run
+from sklearn.metrics import f1_score
 
 import latentome as lt
-from latentome.io.write.h5ad import write_cells
 from latentome.stats.survival import log_rank
 
 # Where TOTALVI's early stopping ended its one full run on these cells.
@@ -53,12 +48,22 @@ def pbmc():
     return data
 
 
+def training_cells():
+    data = pbmc()
+    return data[np.arange(data.n_obs) % 10 > 0].copy()
+
+
+def yardstick_script(name):
+    sys.path.insert(0, str(DATA.parent / "yardstick"))
+    return importlib.import_module(name)
+
+
 def scvi_tools():
     """A fit, an epoch and each prediction on pbmc10k."""
     import scvi
 
     data = pbmc()
-    train, model = data[np.arange(data.n_obs) % 10 > 0].copy(), lt.SISUA()
+    train, model = training_cells(), lt.SISUA()
     scvi.model.TOTALVI.setup_anndata(data, protein_expression_obsm_key=PROTEINS)
     totalvi = scvi.model.TOTALVI(data)
     compare("default fit", seconds(lambda: model.fit(train), 2), TOTALVI_EPOCHS * epoch_seconds(totalvi))
@@ -67,7 +72,7 @@ def scvi_tools():
     scvi.model.SCVI.setup_anndata(same)
     peer, preset = scvi.model.SCVI(same, n_layers=2, n_latent=32, use_observed_lib_size=False), {}
     for epochs in (1, 6):
-        fitted = lt.SISUA(preset="scvi", max_epochs=epochs)
+        fitted = lt.SISUA(preset="scvi", max_epochs=epochs, batch_size=128)
         preset[epochs] = seconds(lambda fitted=fitted: fitted.fit(data, n_genes=data.n_vars))
     compare("epoch of the scvi preset", (preset[6] - preset[1]) / 5, epoch_seconds(peer, train_size=1.0))
 
@@ -77,7 +82,7 @@ def scvi_tools():
         ("denoise", lambda: whole.denoise(data), peer.get_normalized_expression),
         ("proteins", lambda: whole.predict_proteins(data), totalvi.get_normalized_expression),
     ):
-        compare(f"{name}, all 4,000 genes", seconds(ours, 3), seconds(theirs, 2))
+        compare(f"{name}, all 4,000 genes", seconds(ours, 5), seconds(theirs, 5))
     compare(
         "marginal likelihood of 256 cells",
         seconds(lambda: whole.log_likelihood(data[few].copy())),
@@ -85,87 +90,52 @@ def scvi_tools():
     )
 
 
-def supervision():
-    """What the proteins add to a fit, and a step against its matrix products."""
-    data = pbmc()
-    data = data[:, lt.SISUA(max_epochs=1).fit(data).genes].copy()
-    plain, models = anndata.AnnData(data.X, var=data.var), {}
-    times = {"with": [], "without": []}
-    for _ in range(2):
-        for name, used in (("with", data), ("without", plain)):
-            models[name] = lt.SISUA()
-            times[name].append(seconds(lambda name=name, used=used: models[name].fit(used, n_genes=data.n_vars)))
-    print(f"{min(times['with']):.1f} s with proteins and {min(times['without']):.1f} s without")
-    hidden, weights = torch.randn(128, 128), torch.randn(data.n_vars, 128)
-    wide = hidden @ weights.T
-    products = seconds(lambda: (hidden @ weights.T, wide @ weights, wide.T @ hidden), 50)
-    step = min(times["with"]) / len(models["with"].fitted.losses)
-    print(f"a step takes {1e3 * step:.1f} ms, and the three products of its output layer {1e3 * products:.1f} ms")
+def seurat():
+    """A fit and a prediction against Seurat's anchors and transfer, on the yardstick's first task."""
+    yardstick = yardstick_script("cells")
+    train, query = yardstick.by_row("pbmc10k_cite", 10)
+    peer = yardstick.Seurat()
+    peer.proteins(train, query)
+    compare("fit and predict", seconds(lambda: yardstick.Latentome().proteins(train, query), 3), peer.seconds)
 
 
-def measured(name, *arguments):
-    """Through a small launcher, since a process inherits the peak memory of the one that starts it."""
-    launcher = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    start, line = time.perf_counter(), [sys.executable, "-c", launcher, sys.executable, *map(str, arguments)]
-    *output, kilobytes = subprocess.run(line, capture_output=True, text=True, check=True).stdout.splitlines()
-    said = f" ({output[0]})" if arguments[0] == "-c" else ""
-    print(f"{name}: {time.perf_counter() - start:.1f} s, {int(kilobytes) / 2**20:.2f} GB{said}", flush=True)
+def threads():
+    """A default fit on pbmc10k with one thread and with two, in turns."""
+    train = training_cells()
+    turns = [[seconds(lambda n=n: lt.SISUA(n_threads=n).fit(train)) for n in (2, 1)] for _ in range(4)]
+    compare("two threads", *np.median(turns, axis=0))
 
 
-def command(name, folder, *arguments):
-    measured(name, "-m", "latentome", *arguments, "-o", folder / name.replace(" ", "_"))
-
-
-def million():
-    """1,000,000 simulated cells x 2,000 genes, sorted by type, from disk."""
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        sample = lt.simulate_cells(n_cells=20_000, n_genes=2000, depth=300)
-        # Each simulated cell comes fifty times, which changes no timing.
-        rows = np.repeat(np.argsort(sample.obs.cell_type.to_numpy()), 50)
-        parts = (sample.X[block] for block in np.array_split(rows, 100))
-        names = pd.RangeIndex(len(rows)).astype(str)
-        frame = anndata.AnnData(obs=sample.obs.iloc[rows].set_axis(names), var=sample.var)
-        frame.obsm[PROTEINS] = sample.obsm[PROTEINS].iloc[rows].set_axis(names)
-        write_cells(folder / "cells.h5ad", frame, blocks=parts)
-        code = (
-            f"import time, latentome as lt; cells = lt.read_cells(r'{folder}/cells.h5ad', backed=True); model = "
-            "lt.SISUA();"
-            "start = time.time(); model.fit(cells, labels_key='cell_type'); middle = time.time(); calls = "
-            "model.predict_labels(cells);"
-            "print(f'fit {middle - start:.0f} s, predict {time.time() - middle:.0f} s, accuracy {(calls.label "
-            "== cells.obs.cell_type).mean():.4f}')"
+def budget():
+    """What the default budget gives up against one four times as long, on a random tenth of liu_covid."""
+    data = cells("liu_covid_cite")
+    is_held_out = np.random.default_rng(0).random(data.n_obs) < 0.1
+    train, query = data[~is_held_out].copy(), data[is_held_out].copy()
+    settings = lt.SISUA().settings
+    epochs = settings.n_steps(train.n_obs) * settings.cells_per_step(train.n_obs) / train.n_obs
+    for max_epochs in (None, round(4 * epochs)):
+        scores = []
+        for seed in range(3):
+            model = lt.SISUA(max_epochs=max_epochs, seed=seed)
+            took = seconds(lambda model=model: model.fit(train, batch_key="batch", labels_key="cell_type"))
+            correlations = model.predict_proteins(query).corrwith(np.log1p(query.obsm[PROTEINS]))
+            f1 = f1_score(query.obs.cell_type.astype(str), model.predict_labels(query).label, average="macro")
+            scores.append([took, correlations.mean(), f1, model.log_likelihood(query, n_samples=50).mean()])
+        print(
+            "{} steps: {:.1f} s, r {:.3f}, F1 {:.3f}, {:.1f} nats".format(len(model.fitted.losses), *np.mean(scores, 0))
         )
-        measured("library", "-c", code)
-        command("cells fit", folder, "cells", "fit", folder / "cells.h5ad", "--labels-key", "cell_type")
 
 
 def consensus():
     """A default fit on TCGA_BRCA against ConsensusClusterPlus, as the yardstick runs it."""
-    sys.path.insert(0, str(DATA.parent / "yardstick"))
-    import tumors
-
+    tumors = yardstick_script("tumors")
     data, path, model = cohort("TCGA_BRCA"), DATA / "tumors/TCGA_BRCA/mrna.tsv.gz", lt.VQRIM()
     tumors.peer_input(path, tuple(data.obs_names))
     compare(
         "TCGA_BRCA",
-        seconds(lambda: model.fit(data)),
+        seconds(lambda: model.fit(data), 2),
         seconds(lambda: tumors.consensus(path, tuple(data.obs_names), None, 0)),
     )
-
-
-def patients():
-    """Simulated cohorts of 20,000 genes."""
-    for count in (2500, 5000, 10_000):
-        code = (
-            f"import time, latentome as lt; cohort = lt.simulate_cohort(n_patients={count}, n_genes=20_000); "
-            "model = lt.VQRIM();"
-            "start = time.time(); model.fit(cohort); print(f'fit {time.time() - start:.1f} s, K {len(model.subtypes)}')"
-        )
-        measured(f"{count} patients", "-c", code)
 
 
 def permutations():
@@ -178,42 +148,5 @@ def permutations():
     compare("log-rank", seconds(lambda: log_rank(days, events, groups), 2), theirs * 9999 / 50)
 
 
-def commands():
-    """Whole commands, from start to report."""
-    brca, pbmcs = DATA / "tumors/TCGA_BRCA", DATA / "cells"
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        measured("importing PyTorch and anndata", "-c", "import torch, anndata; print('no work')")
-        measured("--help", "-m", "latentome", "--help")
-        command("demo", folder, "demo")
-        command("fit pbmc10k", folder, "cells", "fit", pbmcs / "pbmc10k_cite.h5ad")
-        command("predict pbmc5k", folder, "predict", folder / "fit_pbmc10k/model", pbmcs / "pbmc5k_cite.h5ad")
-        command(
-            "fit BRCA",
-            folder,
-            "tumors",
-            "fit",
-            brca / "mrna.tsv.gz",
-            "--mirna",
-            brca / "mirna.tsv.gz",
-            "--clinical",
-            brca / "clinical.tsv",
-        )
-        command(
-            "predict BRCA",
-            folder,
-            "predict",
-            folder / "fit_BRCA/model",
-            brca / "mrna.tsv.gz",
-            "--mirna",
-            brca / "mirna.tsv.gz",
-        )
-        pd.read_csv(brca / "mrna.tsv.gz", sep="\t", usecols=[0, 1]).to_csv(folder / "one.csv", index=False)
-        command("predict one patient", folder, "predict", folder / "fit_BRCA/model", folder / "one.csv")
-        wide = lt.simulate_cells(n_cells=5000, n_genes=30_000, n_proteins=200, depth=5000)
-        wide.write_h5ad(folder / "wide.h5ad")
-        command("fit 5,000 cells, 30,000 genes, 200 proteins", folder, "cells", "fit", folder / "wide.h5ad")
-
-
 if __name__ == "__main__":
-    run(__doc__, scvi_tools, supervision, consensus, permutations, patients, million, commands)
+    run(__doc__, scvi_tools, seurat, threads, budget, consensus, permutations)

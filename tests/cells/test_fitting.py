@@ -13,10 +13,11 @@ from threadpoolctl import threadpool_info
 
 import latentome as lt
 from latentome.cells.fitted import fit_cells
-from latentome.cells.network import fitting
+from latentome.cells.network import fitting, minibatch
 from latentome.cells.settings import settings_for
 from latentome.cells.targets import Targets
 from latentome.data.genes import Genes
+from latentome.training import optimiser, precision
 from latentome.training.loop import train
 from latentome.training.optimiser import Optimiser, orthogonalised
 from latentome.training.schedule import Schedule
@@ -178,3 +179,11 @@ def test_orthogonalising_keeps_the_singular_vectors_and_evens_out_their_values()
         left, _, right = np.linalg.svd(matrix.numpy(), full_matrices=False)
         in_its_basis = left.T @ result.float().numpy() @ right.T
         np.testing.assert_allclose(in_its_basis, np.eye(len(right)), atol=0.35)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_training_works_in_either_precision(cells, monkeypatch, dtype):
+    for module in (precision, optimiser, minibatch):
+        monkeypatch.setattr(module, "quickest_type", lambda _: dtype)
+    embedding = lt.SISUA(max_epochs=6).fit(cells).embed(cells)
+    assert cross_val_score(KNeighborsClassifier(), embedding, cells.obs.cell_type).mean() > 0.95

@@ -3,9 +3,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse, stats
+from scipy.stats import ttest_ind
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
 import latentome as lt
+from latentome.cells.markers import gene_effects
 from latentome.cells.network.posterior import posteriors_of
 from latentome.stats.calibration import calibration_error
 
@@ -136,3 +138,14 @@ def test_adapting_undoes_another_platforms_capture(sisua, new_cells):
     adapted, truth = sisua.adapt(other), sisua.embed(new_cells)
     assert np.square(adapted.embed(other) - truth).mean() < 0.8 * np.square(sisua.embed(other) - truth).mean()
     np.testing.assert_array_equal(sisua.embed(new_cells), truth)
+
+
+def test_markers_from_blocks_of_cells_are_cohens_d_of_them_all(cells, monkeypatch):
+    monkeypatch.setattr("latentome.data.rows._MOST_ROWS", 70)
+    groups = cells.obs.cell_type.astype("category")
+    counts = cells.X.toarray().astype(float)
+    levels = np.log1p(1e4 * counts / counts.sum(axis=1, keepdims=True))
+    inside, outside = levels[groups == groups.iloc[0]], levels[groups != groups.iloc[0]]
+    expected = ttest_ind(inside, outside).statistic * np.sqrt(1 / len(inside) + 1 / len(outside))
+    effects = gene_effects(cells.X, cells.var_names, groups, 0)
+    np.testing.assert_allclose(effects["effect"][effects["group"] == groups.iloc[0]], expected, atol=1e-4)

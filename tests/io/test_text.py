@@ -167,3 +167,13 @@ def test_a_label_typed_in_another_case_is_the_same_label(tmp_path):
 def test_text_stays_text_in_a_spreadsheet(tmp_path):
     write_csv(pd.DataFrame({"=x": ["@y"], "n": [-1.5]}, ["+z"]), tmp_path / "a.csv", index_label="id")
     assert (tmp_path / "a.csv").read_text().split() == ["id,'=x,n", "'+z,'@y,-1.5"]
+
+
+def test_a_table_of_floats_is_written_as_pandas_writes_it(tmp_path):
+    names = ["plain", 'a "quoted", name', "two\nlines", "nan", "=sum", "", None, "é"]
+    numbers = np.random.default_rng(0).normal(size=(8, 3)) * [1e-9, 1, 1e9]
+    numbers[:3] = [[np.nan, np.nan, 0], [np.inf, -np.inf, np.nan], [1, 100000, 1234567]]
+    table = pd.DataFrame(numbers, names, ["a,b", "banana", "c"]).astype({"c": np.float32})
+    write_csv(table, tmp_path / "a.csv", index_label="cell")
+    table.rename({"=sum": "'=sum"}).to_csv(tmp_path / "b.csv", index_label="cell", float_format="%.6g")
+    assert (tmp_path / "a.csv").read_bytes() == (tmp_path / "b.csv").read_bytes()

@@ -2,10 +2,16 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse, special, stats
+from sklearn.datasets import make_blobs
+from sklearn.manifold import trustworthiness
 from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
 
 from latentome.stats.calibration import fit_temperature
 from latentome.stats.clusters import adjusted_rand, clustering_accuracy
+from latentome.stats.components import plane_of
+from latentome.stats.maps import tsne
 from latentome.stats.markers import marker_effects
 from latentome.stats.testing import categorical_association
 
@@ -45,3 +51,10 @@ def test_association_matches_chi_square_for_a_full_table():
     assert p == pytest.approx(stats.chi2_contingency(pd.crosstab(first, second)).pvalue, abs=0.04)
     assert strength < 0.1
     assert categorical_association(first, first)[0] == pytest.approx(1)
+
+
+def test_a_map_keeps_groups_apart_and_neighbours_near():
+    rows, groups = make_blobs(600, n_features=10, centers=6, random_state=0)
+    places = tsne(rows)
+    assert cross_val_score(KNeighborsClassifier(), places, groups).mean() > 0.99
+    assert trustworthiness(rows, places) > trustworthiness(rows, plane_of(rows)) + 0.01

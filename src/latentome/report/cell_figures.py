@@ -180,8 +180,13 @@ def proportions(counts: pd.DataFrame) -> Figure:
     shares = counts.div(counts.sum(axis=1), axis=0)
     colour_of = style.colours(list(counts.columns))
     figure, axes = style.single(9, max(1.2 + 0.18 * len(shares), 0.6 + 0.17 * min(21, shares.shape[1])))
+    borders = np.arange(len(shares) + 1) - 0.5
     for name, end in shares.cumsum(axis=1).items():
-        axes.barh(range(len(shares)), shares[name], left=end - shares[name], color=colour_of[str(name)])
+        # One shape for each type: a bar for each type and sample makes thousands.
+        axes.stairs(
+            end, borders, baseline=end - shares[name], orientation="horizontal", fill=True, color=colour_of[str(name)]
+        )
+    axes.hlines(borders, 0, 1, color="white", linewidth=2)
     axes.set_yticks(range(len(shares)), [short(name) for name in shares.index], fontsize=8)
     axes.set(xlim=(0, 1), ylim=(len(shares) - 0.5, -0.5), xlabel="share of the cells")
     style.class_legend(axes, colour_of, [str(name) for name in shares])
