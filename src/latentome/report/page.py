@@ -15,6 +15,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from latentome.progress import Remarks
+from latentome.report.fonts import prepare_for_many_pdfs
 from latentome.report.style import rendered
 
 REPORT = "report.html"
@@ -32,6 +33,9 @@ class Page:
     methods: list[str] = field(default_factory=list)
     references: list[str] = field(default_factory=list)
     blocks: list[dict[str, Any]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        prepare_for_many_pdfs()
 
     def heading(self, text: str) -> None:
         self.blocks.append({"kind": "heading", "text": text})

@@ -10,12 +10,12 @@ from typing import Any, ParamSpec
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from latentome.data.calls import UNASSIGNED
+from latentome.report import fonts
 
 P = ParamSpec("P")
 
@@ -28,15 +28,13 @@ GREY = "#B8B8B8"
 BLUE, ORANGE = _PALETTE[:2]
 # Where the colours of a second set of classes start, so that they are not taken for the first set's.
 OTHER_SET = 6
-_WIDE_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei", "Arial Unicode MS")
 _LONGEST_NAME = 32
 
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    installed = set(font_manager.get_font_names())
     settings: Any = {
-        "font.family": ["DejaVu Sans", *(font for font in _WIDE_FONTS if font in installed), "sans-serif"],
+        "font.family": fonts.families(),
         "font.size": 9,
         "axes.titlesize": 10,
         "axes.spines.top": False,
