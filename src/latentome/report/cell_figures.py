@@ -153,7 +153,7 @@ def label_confusion(confusion: pd.DataFrame) -> Figure:
 @styled
 def training_curve(losses: pd.Series) -> Figure:
     losses = losses.dropna()
-    smooth = losses.rolling(max(1, len(losses) // 25), min_periods=1, center=True).mean()
+    smooth = losses.rolling(1 + len(losses) // 8, min_periods=1, center=True).mean()
     figure, axes = style.single(6, 2.6)
     axes.plot(losses, color=GREY, linewidth=0.4, rasterized=True)
     axes.plot(smooth, color=BLUE)

@@ -8,11 +8,12 @@ from torch import Tensor
 
 @cache
 def quickest_type(device: torch.device) -> torch.dtype:
-    # Without the instructions PyTorch imitates them, more slowly than it works in single precision.
-    has_bfloat16 = (
-        device.type == "cpu" and torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
-    )
-    return torch.bfloat16 if has_bfloat16 else torch.float32
+    # PyTorch has no public way to ask, and without the instructions it imitates them, slowly.
+    try:
+        has_bfloat16 = torch.cpu._is_avx512_bf16_supported() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    except AttributeError:
+        has_bfloat16 = False
+    return torch.bfloat16 if device.type == "cpu" and has_bfloat16 else torch.float32
 
 
 def quick_product(left: Tensor, right: Tensor) -> Tensor:

@@ -23,6 +23,8 @@ _COUNTS_IN_MEMORY = 30_000_000
 _STEPS_BETWEEN_FULL = 8
 # For the steps that they miss, and since they may have to move far from where they start.
 _DISPERSIONS_RATE_FACTOR = 5.0
+# At the full rate the training run is fitted no better, and other tissues are predicted worse.
+_FIRST_LAYER_RATE_FACTOR = 0.3
 
 Loader = Callable[[np.ndarray], sparse.csr_matrix]
 
@@ -58,12 +60,11 @@ def fit_network(
         warmed_up = min(1.0, (step + 1) / (settings.kl_warm_up * n_steps))
         return loss(cells, settings.kl_weight * warmed_up, in_full=bool(is_full[step]))
 
-    optimiser = Optimiser(
-        objective,
-        Schedule(n_steps, settings.learning_rate, weight_decay=0.3, shape=trapezium, betas=(0.8, 0.95)),
-        hidden_matrices=network.hidden_matrices(),
-        rate_factors={network.log_total: _DISPERSIONS_RATE_FACTOR} if isinstance(network.log_total, Tensor) else None,
-    )
+    rate_factors: dict[Tensor, float] = {network.from_genes.weight: _FIRST_LAYER_RATE_FACTOR}
+    if isinstance(network.log_total, Tensor):
+        rate_factors[network.log_total] = _DISPERSIONS_RATE_FACTOR
+    schedule = Schedule(n_steps, settings.learning_rate, weight_decay=0.3, shape=trapezium, betas=(0.8, 0.95))
+    optimiser = Optimiser(objective, schedule, hidden_matrices=network.hidden_matrices(), rate_factors=rate_factors)
     return np.where(is_full, train(optimiser, loss_at, "Training"), np.nan)
 
 

@@ -14,7 +14,7 @@ from latentome.cells.targets import Targets
 
 # The default weights. That of the proteins is for all of them together, however many there are.
 _PROTEIN_WEIGHT = 150.0
-_LABEL_WEIGHT = 6.0
+_LABEL_WEIGHT = 10.0
 
 
 class Objective(nn.Module):

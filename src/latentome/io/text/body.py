@@ -75,6 +75,8 @@ class _Block:
 def read_body(layout: Layout, columns: Columns, mark: str | None = None) -> tuple[list[list[str]], np.ndarray]:
     """Each row's labels, and the values as float32. The decimal `mark` is looked into only if a value raises doubt."""
     assumed = mark or usual_mark(layout.separator)
+    # Once glibc has freed an array of a block's working memory, it keeps that much and does not map it anew for each.
+    np.empty(14 * _CHARACTERS_AT_ONCE, np.uint8)
     labels = []
     # It grows in place, where joining the blocks' arrays would need twice the memory.
     values = bytearray()
