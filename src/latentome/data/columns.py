@@ -60,6 +60,8 @@ def numbered_repeats(names: Iterable[str], *, number_first: bool = False) -> lis
     """The second "age" becomes "age (2)" and, with `number_first`, the first becomes "age (1)"."""
     names = list(names)
     totals = Counter(names)
+    if len(totals) == len(names):
+        return names
     seen: Counter[str] = Counter()
     distinct = []
     for name in names:

@@ -39,7 +39,8 @@ class Genes:
         names = [str(name) for name in with_gene_names(var).index]
         parts = [_symbol_and_id(name) for name in names]
         symbols = [own or given for (own, _), given in zip(parts, _column(var, SYMBOL_COLUMNS), strict=True)]
-        ids = [own or _symbol_and_id(given)[1] for (_, own), given in zip(parts, _column(var, ID_COLUMNS), strict=True)]
+        given_ids = [given and _symbol_and_id(given)[1] for given in _column(var, ID_COLUMNS)]
+        ids = [own or given for (_, own), given in zip(parts, given_ids, strict=True)]
         if not all(symbols):
             symbols = [own or approved for own, approved in zip(symbols, approved_symbols(symbols, ids), strict=True)]
         return cls(numbered_repeats(names), symbols, ids)
