@@ -76,12 +76,14 @@ class Settings:
         """Few cells are learnt better in many small steps, and many are learnt sooner in large ones."""
         return self.batch_size or min(max(n_cells // _STEPS_IN_AN_EPOCH, _LEAST_IN_A_STEP), _MOST_IN_A_STEP)
 
-    def n_steps(self, n_cells: int) -> int:
+    def n_steps(self, n_cells: int, *, labels_alone: bool = False) -> int:
         """Unless epochs are asked for, the cells that are seen grow with the root of their number, up to a limit."""
         size = self.cells_per_step(n_cells)
         if self.max_epochs is not None:
             return math.ceil(self.max_epochs * max(1, n_cells / size))
-        n_seen = min(_MOST_EPOCHS * n_cells, _SEEN_PER_ROOT_OF_CELLS * math.sqrt(n_cells), _MOST_SEEN)
+        # Rare labels gain from longer training, which a wide panel of faint proteins loses by.
+        per_root = _SEEN_PER_ROOT_OF_CELLS * (2 if labels_alone else 1)
+        n_seen = min(_MOST_EPOCHS * n_cells, per_root * math.sqrt(n_cells), _MOST_SEEN)
         return max(_LEAST_STEPS, round(n_seen / size))
 
 

@@ -48,7 +48,7 @@ def fit_network(
     rank, n_ranks = rank_and_count()
     own_cells = np.random.default_rng(seed).permutation(n_cells)[rank::n_ranks]
     rng = np.random.default_rng([seed, rank])
-    n_steps = settings.n_steps(n_cells)
+    n_steps = settings.n_steps(n_cells, labels_alone=network.label_head is not None and network.protein_head is None)
     n_rounds = math.ceil(len(own_cells) * counts_per_cell / _COUNTS_IN_MEMORY)
     size = max(2, settings.cells_per_step(n_cells) // n_ranks)
     batches = _batches(load, np.array_split(own_cells, n_rounds), size, rng)
