@@ -107,3 +107,18 @@ def test_a_warning_points_at_the_callers_line(sisua, new_cells):
     with pytest.warns(lt.DataWarning, match="lacks 50") as caught:
         sisua.predict_labels(fewer_genes)
     assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_column_that_nearly_equals_a_subtype_is_found_whatever_its_name(cohort):
+    data = cohort.copy()
+    model = lt.VQRIM().fit(data)
+    inside = (model.predict_labels(data).label == "B").to_numpy()
+    rng = np.random.default_rng(0)
+    nearly = inside ^ (rng.random(data.n_obs) < 0.02)
+    data.obs["hospital"] = np.where(nearly, rng.choice(["north", "east"], data.n_obs), "south")
+    data.obs["fixation"] = np.where(nearly, "FFPE", None)
+    data.obs["years in the freezer"] = rng.normal(5 * inside)
+    data.obs["smoker"] = inside ^ (rng.random(data.n_obs) < 0.25)
+    data.obs["record"] = [f"r{row}" for row in range(data.n_obs)]
+    analysis = lt.analyse_cohort(model, data, is_training_data=True)
+    assert analysis.look_alikes == {"B": ["hospital", "fixation", "years in the freezer"]}

@@ -121,3 +121,13 @@ def test_the_smallest_cohort_works_and_a_smaller_one_is_refused(cohort):
     assert len(lt.VQRIM().fit(cohort[:20].copy()).predict_labels(cohort[:20].copy())) == 20
     with pytest.raises(lt.InputError, match="too few"):
         lt.VQRIM().fit(cohort[:19].copy())
+
+
+def test_a_named_batchs_genes_do_not_crowd_out_the_subtypes():
+    data = lt.simulate_cohort(n_patients=200, n_genes=1500)
+    data.obs["plate"] = np.arange(data.n_obs) % 2
+    data.X[::2, :300] += np.random.default_rng(0).choice([-5, 5], 300)
+    model = lt.VQRIM().fit(data, batch_key="plate", n_genes=300)
+    chosen = model.fitted.preparation.modalities[0].genes.names
+    assert np.isin(chosen, data.var_names[:300]).mean() < 0.3
+    assert agreement(model, data) > 0.97

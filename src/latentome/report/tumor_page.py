@@ -81,6 +81,12 @@ def _discovery(page: Page, found: CohortAnalysis) -> None:
             f"Subtype {subtype} follows {some(facts)}, so it may be technical. If that is a batch, remove it "
             "with --batch-key."
         )
+    if found.look_alikes:
+        equalled = "; ".join(f"{subtype} by {some(columns, 3)}" for subtype, columns in found.look_alikes.items())
+        page.findings.append(
+            f"A clinical column alone tells nearly all the patients of some subtypes: {equalled}. If it records how "
+            "samples were collected or handled, the subtype may be technical: remove that with --batch-key."
+        )
     page.table(
         subtypes.assign(patients=found.sizes),
         "A subtype is separate if patients thin out between it and every other. Small subtypes can fail this "

@@ -18,23 +18,38 @@ def false_discovery_rate(p: np.ndarray) -> np.ndarray:
     return scipy.stats.false_discovery_control(p) if len(p) else p
 
 
-def categorical_association(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
-    """Cramér's V with Bergsma's (2013) correction for bias, and a permutation p, which holds for sparse tables."""
-    table = cross_table(*(np.unique(values, return_inverse=True)[1] for values in (first, second)))
-    if min(table.shape) < 2 or max(table.shape) == len(first):
-        return 0.0, 1.0
-    margins = (table.sum(axis=1), table.sum(axis=0))
+def cramers_v(first: np.ndarray, second: np.ndarray) -> float:
+    """With Bergsma's (2013) correction for bias."""
+    table = _table_of(first, second)
+    if table is None:
+        return 0.0
     size = len(first)
     freedom = np.array(table.shape) - 1
-    expected = np.outer(*margins) / size
-    tables = np.vstack(
-        [table[None], scipy.stats.random_table(*margins).rvs(1999, random_state=np.random.default_rng(0))]
-    )
-    chi_squares = (np.square(tables - expected) / expected).sum(axis=(1, 2))
-    excess = max(0, chi_squares[0] / size - freedom.prod() / (size - 1))
+    excess = max(0, _chi_squares(table) / size - freedom.prod() / (size - 1))
     largest = (freedom - freedom**2 / (size - 1)).min()
-    p = np.mean(chi_squares >= chi_squares[0] - 1e-9)
-    return min(1.0, float(np.sqrt(excess / largest))), float(p)
+    return min(1.0, float(np.sqrt(excess / largest)))
+
+
+def categorical_association(first: np.ndarray, second: np.ndarray) -> tuple[float, float]:
+    """Cramér's V, and a permutation p, which holds for sparse tables."""
+    table = _table_of(first, second)
+    if table is None:
+        return 0.0, 1.0
+    shuffled = scipy.stats.random_table(table.sum(axis=1), table.sum(axis=0))
+    chi_squares = _chi_squares(np.vstack([table[None], shuffled.rvs(1999, random_state=np.random.default_rng(0))]))
+    return cramers_v(first, second), float(np.mean(chi_squares >= chi_squares[0] - 1e-9))
+
+
+def _table_of(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
+    """None if either has one value, or a value of its own for every row."""
+    table = cross_table(*(np.unique(values, return_inverse=True)[1] for values in (first, second)))
+    return None if min(table.shape) < 2 or max(table.shape) == len(first) else table
+
+
+def _chi_squares(tables: np.ndarray) -> np.ndarray:
+    rows = tables.sum(axis=-1, keepdims=True)
+    expected = rows * tables.sum(axis=-2, keepdims=True) / rows.sum(axis=-2, keepdims=True)
+    return (np.square(tables - expected) / expected).sum(axis=(-2, -1))
 
 
 def numeric_association(groups: np.ndarray, values: np.ndarray) -> tuple[float, float]:

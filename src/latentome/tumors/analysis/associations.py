@@ -1,6 +1,7 @@
 """Which clinical and technical facts the subtypes follow."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from anndata import AnnData
 from latentome.data.calls import UNASSIGNED
 from latentome.data.columns import as_text
 from latentome.data.keys import MRNA
-from latentome.stats.testing import categorical_association, false_discovery_rate, numeric_association
+from latentome.stats.testing import categorical_association, cramers_v, false_discovery_rate, numeric_association
 from latentome.tumors.preparation.features import modalities_of, values_of
 from latentome.tumors.preparation.scale import kind_of, varies
 
@@ -24,9 +25,19 @@ _FOLLOW_UP = re.compile(
     r"(os|pfi|pfs|dfs|dfi|dss|rfs)([\W_].*)?|.*(survival|days_to|vital|follow.?up|death).*|latentome_.*", re.IGNORECASE
 )
 _MOST_LEVELS = 100
-_LEAST_V = 0.5
-_LEAST_AUC = 0.85
 _LARGEST_P = 0.005
+
+
+@dataclass(frozen=True)
+class _Strength:
+    """How well a column must tell a subtype from the rest: Cramér's V for categories, and the AUC for numbers."""
+
+    v: float
+    auc: float
+
+
+_LARGELY = _Strength(v=0.5, auc=0.85)
+_NEARLY_WHOLLY = _Strength(v=0.8, auc=0.98)
 
 
 def technical_facts(cohort: AnnData, batch_key: str | None) -> pd.DataFrame:
@@ -54,9 +65,8 @@ def technical_facts(cohort: AnnData, batch_key: str | None) -> pd.DataFrame:
 
 def associations(labels: pd.Series, clinical: pd.DataFrame, technical: pd.DataFrame) -> pd.DataFrame:
     """`strength`, from 0 to 1, is Cramér's V for categories and the correlation ratio of ranks for numbers."""
-    own = [name for name in clinical if name not in technical and not _FOLLOW_UP.fullmatch(str(name))]
     rows = {}
-    for name, column in pd.concat([clinical[own], technical], axis=1).items():
+    for name, column in pd.concat([_others(clinical, technical), technical], axis=1).items():
         known = column.notna() & (labels != UNASSIGNED)
         groups = labels[known].to_numpy(str)
         values = column[known]
@@ -70,21 +80,38 @@ def associations(labels: pd.Series, clinical: pd.DataFrame, technical: pd.DataFr
 
 def artefacts(labels: pd.Series, technical: pd.DataFrame) -> dict[str, list[str]]:
     """For each subtype that a technical fact largely predicts, those facts."""
+    return _predictors(labels, technical, _LARGELY)
+
+
+def look_alikes(labels: pd.Series, clinical: pd.DataFrame, technical: pd.DataFrame) -> dict[str, list[str]]:
+    """For each subtype that other columns nearly equal, those columns. A name cannot show that one is not technical."""
+    columns = _others(clinical, technical)
+    # Where only one value is ever written, such as "FFPE", a blank is the other.
+    marks = {name: column.notna() for name, column in columns.items() if column.nunique() == 1}
+    return _predictors(labels, pd.DataFrame(dict(columns.items()) | marks, columns.index), _NEARLY_WHOLLY)
+
+
+def _others(clinical: pd.DataFrame, technical: pd.DataFrame) -> pd.DataFrame:
+    return clinical[[name for name in clinical if name not in technical and not _FOLLOW_UP.fullmatch(str(name))]]
+
+
+def _predictors(labels: pd.Series, columns: pd.DataFrame, least: _Strength) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
-    for name, column in technical.items():
+    for name, column in columns.items():
         known = column.notna() & (labels != UNASSIGNED)
         groups = labels[known].to_numpy(str)
-        values = column[known]
+        is_number = _is_number(column[known])
+        values = column[known].to_numpy(float if is_number else str)
         for subtype in np.unique(groups) if len(set(groups)) > 1 else ():
             inside = groups == subtype
-            if _is_number(values):
+            if is_number:
                 test = scipy.stats.mannwhitneyu(values[inside], values[~inside])
-                is_strong = abs(test.statistic / inside.sum() / (~inside).sum() - 0.5) >= _LEAST_AUC - 0.5
-                p = test.pvalue
+                auc = test.statistic / inside.sum() / (~inside).sum()
+                predicts = max(auc, 1 - auc) >= least.auc and test.pvalue <= _LARGEST_P
             else:
-                strength, p = categorical_association(inside, values.to_numpy(str))
-                is_strong = strength >= _LEAST_V
-            if is_strong and p <= _LARGEST_P:
+                is_strong = cramers_v(inside, values) >= least.v
+                predicts = is_strong and categorical_association(inside, values)[1] <= _LARGEST_P
+            if predicts:
                 found.setdefault(str(subtype), []).append(str(name))
     return found
 

@@ -10,7 +10,7 @@ from latentome.data.calls import UNASSIGNED
 from latentome.errors import InputError
 from latentome.progress import warn
 from latentome.stats.markers import top_markers
-from latentome.tumors.analysis.associations import artefacts, associations, technical_facts
+from latentome.tumors.analysis.associations import artefacts, associations, look_alikes, technical_facts
 from latentome.tumors.analysis.established import (
     Agreement,
     HeldOutAnchors,
@@ -97,6 +97,8 @@ class CohortAnalysis:
         How strongly the subtypes follow each clinical or technical column.
     artefacts
         For each subtype that a technical fact largely predicts, those facts.
+    look_alikes
+        For each subtype that other clinical columns nearly equal, those columns.
     survival
         By subtype.
     established_survival
@@ -120,6 +122,7 @@ class CohortAnalysis:
     enrichment: pd.DataFrame | None
     associations: pd.DataFrame | None
     artefacts: dict[str, list[str]]
+    look_alikes: dict[str, list[str]]
     survival: SurvivalAnalysis | None
     established_survival: SurvivalAnalysis | None
     patient_map: PatientMap | None
@@ -195,6 +198,7 @@ def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_d
 
     markers = enriched = associated = heatmap = survival = established_survival = None
     technical_subtypes = {}
+    equalled = {}
     if has_enough and assigned.nunique() > 1:
         effects = subtype_effects(cohort, assigned)
         markers = top_markers(effects, _MARKERS_PER_SUBTYPE).rename(columns={"group": "subtype"})
@@ -205,6 +209,9 @@ def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_d
         circular = [anchors_key, questions.established] if anchors_key else []
         associated = associations(labels, cohort.obs.drop(columns=circular, errors="ignore"), technical)
         technical_subtypes = artefacts(labels, technical)
+        # That the subtypes match the established labels is a finding of its own.
+        unlabelled = cohort.obs.drop(columns=[anchors_key, questions.established], errors="ignore")
+        equalled = look_alikes(labels, unlabelled, technical)
         heatmap = MarkerHeatmap.of(model, cohort, called, _tracks(cohort.obs, associated, questions.established))
         survival, established_survival = _survival(cohort, labels, questions, model.seed)
 
@@ -226,6 +233,7 @@ def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_d
         enrichment=enriched,
         associations=associated,
         artefacts=technical_subtypes,
+        look_alikes=equalled,
         survival=survival,
         established_survival=established_survival,
         patient_map=PatientMap.of(cohort, called, questions.established) if has_map else None,

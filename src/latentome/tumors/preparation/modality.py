@@ -56,8 +56,10 @@ class Modality:
         cls, name: str, values: np.ndarray, usable: np.ndarray, genes: Genes, batches: np.ndarray, n_features: int
     ) -> "Modality":
         """`usable` are the columns of `values`, named by `genes`, to choose from."""
-        sample = values[:: 1 + len(values) // _MOST_ROWS_TO_CHOOSE_BY, usable]
-        sample = sample[~np.isnan(sample).all(axis=1)]
+        rows = slice(None, None, 1 + len(values) // _MOST_ROWS_TO_CHOOSE_BY)
+        sample = values[rows, usable]
+        is_measured = ~np.isnan(sample).all(axis=1)
+        sample = sample[is_measured]
         is_good = varies(sample) & (np.isnan(sample).sum(axis=0) <= _MOST_MISSING * len(sample))
         if is_good.sum() < _LEAST_FEATURES:
             raise InputError(
@@ -68,6 +70,9 @@ class Modality:
         sample = sample[:, is_good]
         scale = Scale.fit(sample, kind_of(sample))
         logged = scale.logged(sample, np.nanmean(sample, axis=0))
+        if batches.max() > 0:
+            # Genes that differ only by batch would otherwise take the places of those that tell subtypes apart.
+            logged = logged - pd.DataFrame(logged).groupby(batches[rows][is_measured]).transform("mean").to_numpy()
         chosen = np.sort(np.argsort(-_interest(logged), kind="stable")[:n_features])
         note(
             f"The {name} values were taken to be {KINDS[scale.kind]}; {len(chosen):,} of {len(usable):,} "
