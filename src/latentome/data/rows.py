@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from latentome.data.counts import as_sparse_counts
@@ -73,3 +74,8 @@ def tidied(block: sparse.csr_matrix) -> sparse.csr_matrix:
 def sample_of(n_rows: int, most: int, rng: np.random.Generator) -> np.ndarray:
     """All rows, or `most` of them at random, in rising order."""
     return np.arange(n_rows) if n_rows <= most else np.sort(rng.choice(n_rows, most, replace=False))
+
+
+def pattern_numbers(marks: np.ndarray) -> np.ndarray:
+    """For each row of a table of booleans, a number from 0 up that equal rows share."""
+    return pd.factorize(np.array([row.tobytes() for row in np.packbits(marks, axis=1)], object))[0]

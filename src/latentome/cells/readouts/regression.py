@@ -6,7 +6,6 @@ A network learns its targets partly by heart; these smooth predictors do not, an
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import scipy.linalg
 import torch
 from scipy import sparse
@@ -16,6 +15,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from latentome.cells.network.posterior import Posterior
 from latentome.cells.network.sparse import sparse_product
+from latentome.data.rows import pattern_numbers
 from latentome.stats.components import truncated_svd
 from latentome.training.runtime import one_thread
 
@@ -86,7 +86,7 @@ class KernelRidge:
         means = np.nanmean(values, axis=0)
         weights = np.zeros((len(landmarks), values.shape[1]))
         is_measured = ~np.isnan(values.T)
-        panel_of = pd.factorize(np.array([row.tobytes() for row in np.packbits(is_measured, axis=1)], object))[0]
+        panel_of = pattern_numbers(is_measured)
         for panel in range(panel_of.max() + 1):
             columns = panel_of == panel
             measured = is_measured[columns.argmax()]

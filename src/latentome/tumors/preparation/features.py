@@ -10,6 +10,7 @@ from scipy import sparse
 from latentome.data.classes import batches_of, known_batches
 from latentome.data.genes import Genes, match_to_model
 from latentome.data.keys import MIRNA, MODALITY, MRNA
+from latentome.data.rows import pattern_numbers
 from latentome.discovery.classifier import Rows
 from latentome.errors import InputError, some
 from latentome.progress import note, warn
@@ -210,7 +211,7 @@ def _filled(standard: np.ndarray, axes: np.ndarray, variances: np.ndarray, noise
     is_missing = np.isnan(standard)
     filled = np.nan_to_num(standard)
     incomplete = np.flatnonzero(is_missing.any(axis=1))
-    patterns = pd.factorize(np.array([row.tobytes() for row in np.packbits(is_missing[incomplete], axis=1)], object))[0]
+    patterns = pattern_numbers(is_missing[incomplete])
     for rows in pd.Series(incomplete).groupby(patterns).indices.values():
         rows, missing = incomplete[rows], is_missing[incomplete[rows[0]]]
         precision = np.diag(1 + noise / variances) - axes[missing].T.astype(float) @ axes[missing]
