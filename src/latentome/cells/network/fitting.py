@@ -60,7 +60,9 @@ def fit_network(
         warmed_up = min(1.0, (step + 1) / (settings.kl_warm_up * n_steps))
         return loss(cells, settings.kl_weight * warmed_up, in_full=bool(is_full[step]))
 
-    rate_factors: dict[Tensor, float] = {network.from_genes.weight: _FIRST_LAYER_RATE_FACTOR}
+    rate_factors: dict[Tensor, float] = dict.fromkeys(
+        [network.from_genes.weight, network.from_depth], _FIRST_LAYER_RATE_FACTOR
+    )
     if isinstance(network.log_total, Tensor):
         rate_factors[network.log_total] = _DISPERSIONS_RATE_FACTOR
     schedule = Schedule(n_steps, settings.learning_rate, weight_decay=0.3, shape=trapezium, betas=(0.8, 0.95))
