@@ -228,7 +228,7 @@ def consensus_matrix(model: VQRIM, cohort: AnnData) -> Figure:
 
 
 def k_evidence(model: VQRIM) -> Figure:
-    """For each number of subtypes: how well it survives a refit, and how many separate groups it shows.
+    """For each number of subtypes that was tried for a continuum: how well it survives a refit, and its penalty.
 
     Parameters
     ----------
@@ -239,7 +239,7 @@ def k_evidence(model: VQRIM) -> Figure:
     -------
     Figure
     """
-    return tumor_figures.k_evidence(model.evidence, len(model.subtypes))
+    return tumor_figures.k_evidence(model.evidence)
 
 
 def uncertain_calls(model: VQRIM, cohort: AnnData) -> Figure:

@@ -161,10 +161,14 @@ def test_adapting_brings_cells_of_another_platform_back(latentome, files, cells_
     assert error("--adapt") < 0.8 * error()
 
 
-def test_a_cohort_with_no_subtypes_and_no_clinical_data_gets_a_report(latentome, tmp_path, capsys):
-    lt.simulate_cohort(n_patients=80, n_genes=300, shares=(1,)).to_df().to_csv(tmp_path / "flat.csv")
+@pytest.mark.parametrize(("n_patients", "verdict"), [(60, "too few to tell"), (150, "No subtypes were found")])
+def test_a_cohort_with_no_subtypes_and_no_clinical_data_gets_a_report(latentome, tmp_path, capsys, n_patients, verdict):
+    lt.simulate_cohort(n_patients=n_patients, n_genes=300, shares=(1,)).to_df().to_csv(tmp_path / "flat.csv")
     assert latentome("tumors", "fit", tmp_path / "flat.csv", "-o", tmp_path / "out") == 0
-    assert "No subtypes were found" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert verdict in said
+    assert "The best division is unconfirmed" in said
+    assert set(pd.read_csv(tmp_path / "out" / "levels.csv")["2"]) == {"A.1", "A.2"}
 
 
 def test_cells_compare(latentome, files, tmp_path):

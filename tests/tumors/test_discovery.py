@@ -23,6 +23,7 @@ def test_planted_subtypes_are_found_with_the_right_k(shares):
 
 @pytest.mark.parametrize("n_outliers", [0, 4])
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.filterwarnings("ignore:Outliers take no part")
 def test_one_gaussian_has_no_subtypes(seed, n_outliers):
     data = lt.simulate_cohort(n_patients=200, n_genes=400, shares=(1,), seed=seed)
     data.X[:n_outliers] += np.random.default_rng(seed).normal(0, 4, (n_outliers, 400))

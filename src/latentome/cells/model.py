@@ -28,6 +28,8 @@ from latentome.data.classes import known_batches
 from latentome.data.features import gene_counts, stored_antibodies
 from latentome.data.genes import Genes, match_to_model
 from latentome.data.rows import sample_of, take
+from latentome.discovery.recutting import Recuttable
+from latentome.discovery.tree import Tree
 from latentome.errors import InputError, require_count, some
 from latentome.progress import warn
 from latentome.store.models import SavedModel
@@ -39,7 +41,7 @@ _MOST_CELLS_TO_SUMMARISE = 20_000
 _LEAST_CELLS_TO_ADAPT = 200
 
 
-class SISUA(Model[Fitted]):
+class SISUA(Model[Fitted], Recuttable):
     """A count autoencoder guided by proteins or labels (Ngo Trong et al.).
 
     An option that is left at None takes the preset's value.
@@ -77,6 +79,7 @@ class SISUA(Model[Fitted]):
     """
 
     KIND = "SISUA"
+    _ROWS_ARE = "cells"
 
     def __init__(
         self,
@@ -397,6 +400,23 @@ class SISUA(Model[Fitted]):
             self._novelty(summary, query.obs_names).to_numpy(),
         )
 
+    def predict_levels(self, query: AnnData, *, layer: str | None = None) -> pd.DataFrame:
+        """Give each cell its state in every cut of the tree.
+
+        Parameters
+        ----------
+        query
+            Cells with raw counts.
+        layer
+            The layer of raw counts, if they are not in `X`, a layer called counts, or `raw`.
+
+        Returns
+        -------
+        DataFrame
+            A column for each number of states, from 2 up. Unfamiliar cells too have their best state.
+        """
+        return self._states.levels(self.embed(query, layer=layer), query.obs_names)
+
     def state_markers(self, query: AnnData, *, layer: str | None = None) -> pd.DataFrame:
         """Each state against the rest, on the raw counts as log1p per 10,000.
 
@@ -520,21 +540,6 @@ class SISUA(Model[Fitted]):
         with self._running() as device:
             return self._changed(autoencoder=adapted(self.fitted.autoencoder, counts, places, device))
 
-    def rename(self, names: Mapping[str, str]) -> Self:
-        """Give states other names.
-
-        Parameters
-        ----------
-        names
-            From old to new.
-
-        Returns
-        -------
-        SISUA
-            A new model.
-        """
-        return self._changed(states=self._states.renamed(names))
-
     @classmethod
     def restored(cls, saved: SavedModel, *, device: str, n_threads: int | None) -> Self:
         fitted = saved.state(Fitted)
@@ -561,7 +566,7 @@ class SISUA(Model[Fitted]):
     @property
     def states(self) -> list[str]:
         """The states that `fit_states` found."""
-        return [] if self.fitted.states is None else list(self.fitted.states.names)
+        return [] if self.fitted.states is None else list(self.fitted.states.tree.names)
 
     @property
     def _proteins(self) -> ProteinPredictor:
@@ -582,6 +587,13 @@ class SISUA(Model[Fitted]):
         if self.fitted.states is None:
             raise InputError("This model has no cell states. Call fit_states first.")
         return self.fitted.states
+
+    @property
+    def _tree(self) -> Tree:
+        return self._states.tree
+
+    def _with_tree(self, tree: Tree) -> Self:
+        return self._changed(states=replace(self._states, tree=tree))
 
     @contextmanager
     def _running(self) -> Iterator[torch.device]:

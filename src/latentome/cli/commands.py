@@ -23,6 +23,7 @@ from latentome.workflows.options import (
     CohortModel,
     CohortResults,
     Common,
+    NewCut,
     pairs,
 )
 
@@ -46,7 +47,7 @@ Mrna = Annotated[
 # A comparison runs every preset as it is, on the plain data.
 _NOT_IN_COMPARISONS = {"preset", "samples", "batch_key", "markers", "covariates", "gene_sets"}
 _SET_BY_CELL_PRESETS = {"n_latent", "gene_likelihood", "parameterization", "protein_target", "gamma"}
-_SET_BY_TUMOR_PRESETS = {"alpha", "weight_penalty", "n_starting_classes"}
+_SET_BY_TUMOR_PRESETS = {"usual_subtypes", "alpha", "weight_penalty", "n_starting_classes"}
 
 
 def _show_version(asked: bool) -> None:
@@ -151,9 +152,19 @@ def predict(
 def rename(model: Model, names: Annotated[list[str], Argument(help="Such as B=Basal.", metavar="OLD=NEW...")]) -> None:
     """Rename the subtypes or cell states of a saved model, in place."""
     with _importing():
-        from latentome.workflows import predict as workflow
+        from latentome.workflows import classes
 
-    workflow.rename(model, {old: new[-1] for old, new in pairs(names, "OLD=NEW").items()})
+    classes.rename(model, {old: new[-1] for old, new in pairs(names, "OLD=NEW").items()})
+
+
+@app.command()
+@with_option_groups()
+def tree(model: Model, change: NewCut) -> None:
+    """Show a saved model's tree of subtypes or cell states, or change its cut, in place and with no refit."""
+    with _importing():
+        from latentome.workflows import classes
+
+    typer.echo(classes.recut(model, change))
 
 
 @app.command()

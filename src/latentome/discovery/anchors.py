@@ -7,13 +7,55 @@ the data, so it is drawn by a linear discriminant that learns from the unlabelle
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_softmax, logsumexp, softmax
+from scipy.special import bdtr, log_softmax, logsumexp, softmax
 
+from latentome.discovery.consensus import Branch, Partition
+from latentome.discovery.structure import LEVEL
 from latentome.stats.calibration import fit_temperature
 
 _N_AXES = 40
 _UNLABELLED_WEIGHT = 0.3
 _N_FOLDS = 5
+_MOST_FURTHER_CLASSES = 8
+_STABILITY_TO_SPARE = 0.05
+
+
+def around_anchors(branch: Branch, n_classes: int | None, least_size: int) -> Partition:
+    """The anchored classes, then `n_classes` in all or else, if any rows belong to none of them, one for the rest.
+
+    k-means is tried with more and more further classes. The rest is the largest that refits agree on about best.
+    """
+    anchors = branch.consensus.anchors[branch.sample]
+    n_anchored = int(anchors.max()) + 1
+
+    def partition_into(count: int) -> Partition:
+        return branch.refitted(branch.clusters(count, anchored=True), anchored=True)
+
+    if n_classes:
+        return partition_into(n_classes)
+    most = min(n_anchored + _MOST_FURTHER_CLASSES, len(anchors) // least_size)
+    with_rest = [
+        partition.grouped(np.minimum(np.arange(most), n_anchored))
+        for partition in map(partition_into, range(n_anchored + 1, most + 1))
+        if _adds_only_new_classes(partition.labels, anchors, least_size)
+    ]
+    if not with_rest:
+        return partition_into(max(2, n_anchored))
+    best = max(partition.stability for partition in with_rest)
+    stable = [partition for partition in with_rest if partition.stability >= best - _STABILITY_TO_SPARE]
+    return max(stable, key=lambda partition: (partition.labels == n_anchored).sum())
+
+
+def _adds_only_new_classes(labels: np.ndarray, anchors: np.ndarray, least_size: int) -> bool:
+    """A class that holds anchored rows about as densely as the anchored classes do is a piece of those."""
+    is_anchor = anchors >= 0
+    is_rest = labels > anchors.max()
+    if is_rest.sum() < least_size:
+        return False
+    usual = is_anchor.sum() / (is_anchor | ~is_rest).sum()
+    densities = np.bincount(labels, is_anchor) / np.bincount(labels).clip(1)
+    is_beyond_chance = bdtr(is_anchor[is_rest].sum(), is_rest.sum(), usual) <= LEVEL
+    return bool(is_beyond_chance and (densities[anchors.max() + 1 :] < usual / 4).all())
 
 
 @dataclass(frozen=True)
@@ -40,11 +82,11 @@ class AnchoredClasses:
         weights, biases = _discriminant(scores, anchors, inside, n_anchored)
         return cls(weights / temperature, biases / temperature)
 
-    def refined(self, scores: np.ndarray, log_p: np.ndarray) -> np.ndarray:
-        """The ensemble's `log_p`, with what it gives the anchored classes together shared out anew."""
+    def refined(self, scores: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        """The ensemble's `logits`, with what they give the anchored classes together shared out anew."""
         n_anchored = len(self.biases)
         among = log_softmax(scores[:, : len(self.weights)] @ self.weights + self.biases, axis=1)
-        return np.hstack([logsumexp(log_p[:, :n_anchored], axis=1, keepdims=True) + among, log_p[:, n_anchored:]])
+        return np.hstack([logsumexp(logits[:, :n_anchored], axis=1, keepdims=True) + among, logits[:, n_anchored:]])
 
 
 def _discriminant(

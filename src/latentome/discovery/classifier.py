@@ -5,6 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
+from latentome.discovery.divisions import Evidence
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -14,24 +16,7 @@ class Rows:
     scores: np.ndarray
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """`structure` is the score against one Gaussian, and `n_separate` the number of groups with gaps between them.
-
-    The rest has a value for each K that was tried.
-    """
-
-    structure: float
-    n_separate: int
-    n_classes: list[int]
-    stability: list[float]
-    n_islands: list[int]
-
-
 class Classifier(Protocol):
-    @property
-    def n_classes(self) -> int: ...
-
     @property
     def n_networks(self) -> int: ...
 
@@ -42,8 +27,8 @@ class Classifier(Protocol):
     def embed(self, rows: Rows) -> np.ndarray:
         """(rows, dimensions): the space in which the classes are told apart."""
 
-    def probabilities(self, rows: Rows) -> np.ndarray:
-        """(rows, classes)"""
+    def choices(self, rows: Rows) -> list[np.ndarray]:
+        """For each division of the tree: the probabilities of its classes, (rows, children)."""
 
-    def votes(self, rows: Rows) -> np.ndarray:
+    def votes(self, rows: Rows, n_classes: int) -> np.ndarray:
         """(networks, rows): the classes that each network, by itself, would divide these rows into."""

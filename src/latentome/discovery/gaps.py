@@ -5,26 +5,54 @@ lost in it. Whitening makes all directions equal, so that only the shape along e
 """
 
 import numpy as np
-from scipy.special import entr
 
-from latentome.discovery.structure import LARGEST_GAP_P, gap_p
-from latentome.stats.components import principal_axes, unit_rows
+from latentome.discovery.separation import gain_of_two, own_axes, separation_of, whitened
+from latentome.stats.components import unit_rows
 
-_LEAST_GROUP = 8
 _MOST_GROUPS = 16
-_DIMENSIONS = (6, 20)
-_ROWS_PER_DIMENSION = 6
-_N_STARTS = 24
-_N_CUTS_TESTED = 5
+# A search among directions finds the best of many cuts, so it needs a smaller p than one given cut does.
+_SURE_P = 0.01
+_N_STARTS = 16
+_N_CUTS_TESTED = 10
+_AXES_TO_TELL_APART = 40
 
 
-def separate_groups(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def best_gap(
+    components: np.ndarray,
+    least_size: int,
+    rng: np.random.Generator,
+    *,
+    leads: np.ndarray | None = None,
+) -> np.ndarray | None:
+    """One side of the gap that gains most, if there is any. `leads`, (groups, rows), are further places to start."""
+    if len(components) < 2 * least_size or not components.any():
+        return None
+    gains = []
+    sides = []
+    for white in whitened(components):
+        directions = _least_gaussian(white, rng)
+        if leads is not None:
+            directions = np.vstack([directions, unit_rows(leads.astype(np.float32) @ white)])
+        for _ in range(4):
+            gain, side = _best_thresholds(directions, white, least_size)
+            directions = unit_rows(side.astype(np.float32) @ white)
+        gains.append(gain)
+        sides.append(side)
+    for side in _best_distinct(np.concatenate(gains), np.vstack(sides)):
+        found = separation_of(components, side)
+        if found.is_gap and found.p <= _SURE_P:
+            return side
+    return None
+
+
+def separate_groups(scores: np.ndarray, least_size: int, rng: np.random.Generator) -> np.ndarray:
     """A group for each row, from 0 up, by cutting along gaps for as long as there are any."""
     groups = np.zeros(len(scores), int)
     waiting = [np.arange(len(scores))]
     while waiting and groups.max() + 1 < _MOST_GROUPS:
         rows = waiting.pop(0)
-        if (side := _cut(scores[rows], rng)) is not None:
+        centred = scores[rows] - scores[rows].mean(axis=0)
+        if (side := best_gap(centred @ own_axes(centred), least_size, rng)) is not None:
             groups[rows[side]] = groups.max() + 1
             waiting += [rows[side], rows[~side]]
     return groups
@@ -33,37 +61,12 @@ def separate_groups(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def telling_apart(scores: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """(scores, groups): a linear map that takes each group close to a corner of its own, at unit distances."""
     corners = np.eye(groups.max() + 1)[groups]
-    n_axes = min(scores.shape[1], 2 * max(_DIMENSIONS), len(scores) // 3)
+    n_axes = min(scores.shape[1], _AXES_TO_TELL_APART, len(scores) // 3)
     weights = np.zeros((scores.shape[1], corners.shape[1]))
     weights[:n_axes] = np.linalg.lstsq(scores[:, :n_axes] - scores[:, :n_axes].mean(axis=0), corners)[0]
     # Regression falls short of the corners, the more so for a small group.
     reached = corners.T @ scores @ weights / corners.sum(axis=0)[:, None]
     return weights @ np.linalg.pinv(reached - reached.mean(axis=0), rcond=1e-6) / np.sqrt(2)
-
-
-def _cut(scores: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
-    centred = scores - scores.mean(axis=0)
-    if len(scores) < 2 * _LEAST_GROUP or not centred.any():
-        return None
-    components = centred @ principal_axes(centred, len(centred) // 2)[0]
-    white = components / components.std(axis=0)
-    gains = []
-    sides = []
-    for size in {min(wanted, len(white) // _ROWS_PER_DIMENSION, white.shape[1]) for wanted in _DIMENSIONS}:
-        directions = _least_gaussian(white[:, :size], rng)
-        for _ in range(4):
-            gain, side = _best_thresholds(directions @ white[:, :size].T)
-            directions = unit_rows(side @ white[:, :size])
-        # The Bayesian information criterion, with a margin for having searched among many directions.
-        gains.append(gain - 0.75 * (size + 1) * np.log(len(white)))
-        sides.append(side)
-    gain = np.concatenate(gains)
-    side = np.vstack(sides)
-    _, distinct = np.unique(-gain.round(3), return_index=True)
-    for best in distinct[gain[distinct] > 0][:_N_CUTS_TESTED]:
-        if gap_p(components[side[best]], components[~side[best]]) <= LARGEST_GAP_P:
-            return side[best]
-    return None
 
 
 def _least_gaussian(white: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -74,14 +77,26 @@ def _least_gaussian(white: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         flat = unit_rows(bent @ white - (1 - bent**2).sum(axis=1, keepdims=True) * flat)
         # Clipped, so that a lone outlier does not draw every start to itself.
         skewed = unit_rows((skewed @ white.T).clip(-4, 4) ** 2 @ white)
-    return np.vstack([flat, skewed, np.eye(white.shape[1])])
+    return np.vstack([flat, skewed, np.eye(white.shape[1], dtype=white.dtype)])
 
 
-def _best_thresholds(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each row of `places` (mean 0, variance 1): the nats that two Gaussians gain, and who is in the first."""
+def _best_thresholds(directions: np.ndarray, white: np.ndarray, least_size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Along each direction: the most that two Gaussians gain over one, and which rows are in the first."""
+    places = directions @ white.T
     ordered = np.sort(places, axis=1)
-    n_rows = places.shape[1]
-    below = np.arange(_LEAST_GROUP, n_rows - _LEAST_GROUP + 1)
-    explained = ordered.cumsum(axis=1)[:, below - 1] ** 2 / (below * (n_rows - below))
-    gains = -n_rows * (np.log((1 - explained).clip(1e-9)) / 2 + entr(below / n_rows) + entr(1 - below / n_rows))
+    n_rows = len(white)
+    below = np.arange(least_size, n_rows - least_size + 1)
+    explained = ordered.cumsum(axis=1)[:, below - 1] ** 2 / (below * (n_rows - below)).astype(np.float32)
+    gains = gain_of_two(explained, (below / n_rows).astype(np.float32), white)
     return gains.max(axis=1), places <= np.take_along_axis(ordered, below[gains.argmax(axis=1), None] - 1, axis=1)
+
+
+def _best_distinct(gains: np.ndarray, sides: np.ndarray) -> list[np.ndarray]:
+    """The smaller sides of the cuts that gain most. Many starts end at nearly the same cut, which counts once."""
+    gaining = sides[np.argsort(-gains, kind="stable")[: (gains > 0).sum()]]
+    smaller = gaining ^ (gaining.mean(axis=1, keepdims=True) > 0.5)
+    best = list[np.ndarray]()
+    while len(smaller) and len(best) < _N_CUTS_TESTED:
+        best.append(smaller[0])
+        smaller = smaller[(smaller & smaller[0]).sum(axis=1) < 0.8 * (smaller | smaller[0]).sum(axis=1)]
+    return best

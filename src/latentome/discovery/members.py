@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional
 
 from latentome.discovery.network import Architecture, Network, TrainedNetwork
-from latentome.discovery.views import diffusion_map, random_projection
+from latentome.discovery.views import diffusion_map, random_projection, sharpened
 from latentome.errors import require_between, require_count
 from latentome.stats.components import unit_rows
 from latentome.threads import in_parallel
@@ -24,7 +24,10 @@ _RECONSTRUCTION_WEIGHT = 10.0
 
 @dataclass(frozen=True)
 class Recipe:
-    """`n_classes` is the number that each member starts with, and `noise` is in units of an input's spread."""
+    """`n_classes` is the number that each member starts with, and `noise` is in units of an input's spread.
+
+    The members take turns at the numbers of leading components in `n_sharpened`.
+    """
 
     alpha: float = 1.0
     weight_penalty: float = 0.02
@@ -37,6 +40,8 @@ class Recipe:
     singular_power: float = 0.4
     n_coordinates: int = 16
     noise: float = 1.0
+    n_sharpened: tuple[int, ...] = (8, 20)
+    gap_emphasis: float = 1.0
     n_steps: int = 150
 
     def __post_init__(self) -> None:
@@ -58,42 +63,39 @@ class Members:
     def fit(
         cls, scores: np.ndarray, axes: np.ndarray, anchors: np.ndarray, emphasis: np.ndarray, recipe: Recipe, seed: int
     ) -> tuple["Members", np.ndarray]:
-        """Also returns the rows of each panel. `anchors` gives some rows a class from 0 up, and the others -1.
+        """Also marks each panel's rows. `anchors` gives some rows a class from 0 up, and the others -1.
 
         `emphasis` maps scores to further inputs, in which a distance of 1 counts as much as a typical row's length.
         """
         rng = np.random.default_rng(seed)
         order = rng.permutation(len(scores))
-        size = min(recipe.most_rows, int(_PANEL_SHARE * len(scores)))
+        size = int(_PANEL_SHARE * len(scores))
         panels = np.stack(
             [np.roll(order, start * len(order) // recipe.n_panels)[:size] for start in range(recipe.n_panels)]
         )
-        own_rows = np.repeat(panels, recipe.members_per_panel, axis=0)
-        projections = np.stack(
-            [
-                random_projection(
-                    scores[rows],
-                    axes,
-                    n_axes=recipe.n_inputs,
-                    feature_share=recipe.feature_share,
-                    power=recipe.singular_power,
-                    rng=rng,
-                )
-                for rows in own_rows
-            ]
-        )
-        lengths = np.sqrt(np.square(scores[own_rows] @ projections).sum(axis=-1).mean(axis=-1))
-        projections = np.concatenate([projections, lengths[:, None, None] * emphasis], axis=-1, dtype=np.float32)
-        directions = unit_rows(scores[own_rows] @ projections).astype(np.float32)
-        seeds = [int(rng.integers(2**31)) for _ in directions]
+        own_rows = np.repeat(panels[:, : recipe.most_rows], recipe.members_per_panel, axis=0)
+        seeds = [int(rng.integers(2**31)) for _ in own_rows]
 
-        def map_of(member: int) -> np.ndarray:
-            return diffusion_map(directions[member], recipe.n_coordinates, seeds[member])
+        def view_of(member: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            own = scores[own_rows[member]]
+            projection = random_projection(
+                own,
+                axes,
+                n_axes=recipe.n_inputs,
+                feature_share=recipe.feature_share,
+                power=recipe.singular_power,
+                rng=np.random.default_rng(seeds[member]),
+            )
+            projection = sharpened(own, projection, recipe.n_sharpened[member % len(recipe.n_sharpened)])
+            length = np.sqrt(np.square(own @ projection).sum(axis=1).mean())
+            projection = np.hstack([projection, length * emphasis], dtype=np.float32)
+            directions = unit_rows(own @ projection).astype(np.float32)
+            return projection, directions, diffusion_map(directions, recipe.n_coordinates, seeds[member])
 
-        maps = np.stack(list(in_parallel(map_of, range(len(directions)))))
+        projections, directions, maps = map(np.stack, zip(*in_parallel(view_of, range(len(own_rows))), strict=True))
         with seeded(seed):
             network = _trained(_spread_of_one(directions), _spread_of_one(maps), anchors[own_rows], recipe)
-        return cls(projections, network), panels
+        return cls(projections, network), np.stack([np.isin(np.arange(len(scores)), panel) for panel in panels])
 
     def outputs(self, scores: np.ndarray) -> np.ndarray:
         """(rows, members, features): where each member puts each row in its map, and in its classes."""

@@ -2,10 +2,12 @@
 
 import itertools
 import string
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from latentome.data.calls import UNASSIGNED
 from latentome.errors import InputError, some
+
+_LONGEST_JOINED = 24
 
 
 def lettered(n_classes: int, first: Sequence[str] = ()) -> list[str]:
@@ -18,12 +20,14 @@ def lettered(n_classes: int, first: Sequence[str] = ()) -> list[str]:
     return [*first, *itertools.islice((word for word in words if word not in first), n_classes - len(first))]
 
 
-def renamed(names: Sequence[str], changes: Mapping[str, str]) -> list[str]:
-    if unknown := [name for name in changes if name not in names]:
-        raise InputError(f"The model has no class {some(unknown)}. It has: {some(names, 40)}.")
-    new = [str(changes.get(name, name)).strip() for name in names]
-    if bad := {name for name in new if new.count(name) > 1 or name.casefold() in ("", UNASSIGNED)}:
+def joined(names: Sequence[str]) -> str:
+    """The name of several classes together."""
+    together = "+".join(names)
+    return together if len(together) <= _LONGEST_JOINED else f"{names[0]} and {len(names) - 1} more"
+
+
+def require_distinct(names: Sequence[str]) -> None:
+    if bad := {name for name in names if names.count(name) > 1 or name.casefold() in ("", UNASSIGNED)}:
         raise InputError(
             f"Each class needs a name of its own, and not '{UNASSIGNED}'. Change {some(map(repr, sorted(bad)))}."
         )
-    return new

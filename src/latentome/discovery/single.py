@@ -115,7 +115,10 @@ class SingleNetwork:
         alive = self.network.probabilities(self.embed(rows)[None])[0][:, self.classes] + 1e-300
         return alive / alive.sum(axis=1, keepdims=True)
 
-    def votes(self, rows: Rows) -> np.ndarray:
+    def choices(self, rows: Rows) -> list[np.ndarray]:
+        return [self.probabilities(rows)] if self.n_classes > 1 else []
+
+    def votes(self, rows: Rows, n_classes: int) -> np.ndarray:
         return self.probabilities(rows).argmax(axis=1)[None]
 
 

@@ -13,7 +13,7 @@ from sklearn.mixture import GaussianMixture
 from latentome.data.columns import as_text, require_column
 from latentome.data.outcomes.find import Outcome, find_outcome
 from latentome.discovery import single
-from latentome.discovery.classifier import Classifier, Rows
+from latentome.discovery.classifier import Rows
 from latentome.errors import InputError
 from latentome.progress import note
 from latentome.stats.clusters import agreement, silhouette
@@ -148,8 +148,8 @@ def compare_tumors(
                     labels=_clusters("k-means", inputs, k, seed),
                 )
             )
-            ensemble = models[mode].fitted.classifier
-            methods.append(_Method("our default", "ensemble", mode, *_space_and_labels(ensemble, prepared)))
+            labels = models[mode].predict_labels(cohort)["label"].cat.codes.to_numpy(int)
+            methods.append(_Method("our default", "ensemble", mode, models[mode].embed(cohort), labels))
 
     rows = [
         {"features": method.features, "clusterer": method.clusterer, "K": method.mode}
@@ -163,7 +163,7 @@ def compare_tumors(
     )
 
 
-def _space_and_labels(classifier: Classifier, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+def _space_and_labels(classifier: single.SingleNetwork, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     return classifier.embed(rows), classifier.probabilities(rows).argmax(axis=1)
 
 

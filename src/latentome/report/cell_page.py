@@ -9,6 +9,7 @@ from latentome.cells.analysis.quality import MOST_MITOCHONDRIAL
 from latentome.cells.analysis.result import CellAnalysis
 from latentome.errors import some
 from latentome.report import cell_figures as figures
+from latentome.report.divisions import divisions_in_cut, show_divisions
 from latentome.report.explorer import explorer_data
 from latentome.report.page import Page
 from latentome.report.references import SISUA_PAPER, VQ_RIM_PAPER
@@ -98,7 +99,7 @@ def _labels(page: Page, table: pd.DataFrame, confusion: pd.DataFrame) -> None:
 def _states(page: Page, found: CellAnalysis, table: pd.DataFrame) -> None:
     if found.state_markers is None or found.state_effects is None:
         page.findings.append(
-            "No gap divides the training cells into states. To cut a continuum all the same, set --states."
+            "No division of the training cells into states is supported. To cut a continuum all the same, set --states."
         )
         return
     page.findings.append(f"The model has {found.method.n_states} cell states. The largest here are {_largest(table)}.")
@@ -106,9 +107,10 @@ def _states(page: Page, found: CellAnalysis, table: pd.DataFrame) -> None:
     highest = found.state_markers.groupby("state").head(_MARKERS_LISTED)
     page.table(
         table.assign(markers=highest.groupby("state")["gene"].agg(", ".join)),
-        "States are groups of cells with gaps between them. One is named for the proteins that most of its "
-        "training cells have, if any.",
+        "A state is named for the proteins that most of its training cells have, if any.",
     )
+    if found.tree is not None:
+        show_divisions(page, divisions_in_cut(found.tree))
     if len(found.state_effects):
         page.figure(
             "state_markers",

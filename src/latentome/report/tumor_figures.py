@@ -126,16 +126,17 @@ def consensus_matrix(view: ConsensusMatrix) -> Figure:
 
 
 @styled
-def k_evidence(evidence: pd.DataFrame, n_subtypes: int) -> Figure:
-    figure, (left, right) = style.panels(2, columns=2, size=(4.3, 2.7), sharex=True)
-    left.plot(evidence["stability"], "o-", color=BLUE)
-    left.set(ylabel="agreement of refits (adjusted Rand)", ylim=(0, 1.03), xticks=evidence.index)
-    right.bar(evidence.index, evidence["separate_groups"], color=BLUE)
-    right.set(ylabel="groups with a gap between them", yticks=range(evidence["separate_groups"].max() + 1))
-    for axes in (left, right):
-        axes.axvline(n_subtypes, color=ORANGE, linestyle="--", label="chosen")
-        axes.set_xlabel("number of subtypes, K")
-    left.legend(loc="lower right")
+def k_evidence(evidence: pd.DataFrame) -> Figure:
+    branches = evidence.groupby("branch", sort=False)
+    figure, panels = style.panels(len(branches), columns=2, size=(4.3, 2.7))
+    for axes, (branch, trials) in zip(panels, branches, strict=True):
+        axes.plot(trials["stability"], "o-", color=BLUE, label="stability (adjusted Rand)")
+        axes.plot(trials["stability"] - trials["penalty"], "s--", color=GREY, label="less the penalty")
+        for k in trials.index[trials["chosen"]]:
+            axes.axvline(k, color=ORANGE, linestyle=":", label="chosen")
+        axes.set(title=f"slicing {short(str(branch), 30)}", xlabel="number of subtypes in all, K")
+        axes.set(ylim=(0, 1.03), xticks=trials.index)
+    panels[0].legend(loc="best")
     return figure
 
 

@@ -5,17 +5,18 @@ from importlib.metadata import version
 import pandas as pd
 
 from latentome.data.calls import UNASSIGNED
-from latentome.discovery.structure import LEAST_STRUCTURE
+from latentome.discovery.structure import LEVEL
 from latentome.errors import some
 from latentome.report import tumor_figures as figures
+from latentome.report.divisions import divisions_in_cut, show_divisions
 from latentome.report.page import Page
 from latentome.report.references import VQ_RIM_PAPER
 from latentome.report.survival_page import describe_survival
+from latentome.report.tumor_headline import headline, sizes_in_words
 from latentome.tumors.analysis.established import Agreement, HeldOutAnchors
 from latentome.tumors.analysis.result import UNCERTAIN_BELOW, CohortAnalysis
 from latentome.tumors.analysis.views import MarkerHeatmap
 
-_ENOUGH_PATIENTS = 100
 _MARKERS_LISTED = 10
 
 
@@ -40,42 +41,15 @@ def describe_cohort(page: Page, found: CohortAnalysis) -> None:
     _methods(page, found)
 
 
-def _sizes(sizes: pd.Series) -> str:
-    return some((f"{name} {count:,}" for name, count in sizes.items() if count), 12)
-
-
 def _discovery(page: Page, found: CohortAnalysis) -> None:
     subtypes = found.subtypes
-    n_patients = len(found.calls)
+    divisions = divisions_in_cut(found.tree)
     page.heading("The subtypes")
-    structure = None if found.evidence is None else found.evidence.attrs["structure"]
+    page.findings.extend(headline(found, divisions))
+    if len(outliers := found.calls.index[~found.calls["familiar"]]):
+        page.findings.append(f"Outliers, unlike the rest of the cohort and left unassigned: {some(outliers, 10)}.")
     if len(subtypes) == 1:
-        why = "" if structure is None else ": they are no more clumped than draws from one Gaussian"
-        page.findings.append(f"No subtypes were found among the {n_patients:,} patients{why}.")
-        if n_patients < _ENOUGH_PATIENTS:
-            page.findings.append(
-                "So small a cohort shows only very distinct subtypes. To divide it all the same, set --subtypes."
-            )
         return
-    asked = "were asked for" if found.method.n_subtypes_asked else "were found"
-    page.findings.append(f"{len(subtypes)} subtypes {asked} among {n_patients:,} patients ({_sizes(found.sizes)}).")
-    separate = subtypes.index[subtypes["separate"]]
-    if structure is not None and structure < LEAST_STRUCTURE and subtypes.attrs["continuum"]:
-        page.findings.append(
-            "The cohort gives no evidence of subtypes: it is no more clumped than one Gaussian, and these "
-            "groups are arbitrary cuts."
-        )
-    elif subtypes.attrs["continuum"]:
-        page.findings.append(
-            "No gap divides the subtypes: they are slices of a continuum, and a patient near a border could as "
-            "well be on its other side."
-        )
-    elif len(separate) == len(subtypes):
-        page.findings.append("Each subtype is separated from all the others by a gap.")
-    else:
-        shading = [f"{name} into {others}" for name, others in subtypes["shades_into"].items() if others]
-        start = f"A gap separates {some(separate, 8)} from the rest. The others" if len(separate) else "The subtypes"
-        page.findings.append(f"{start} shade into their neighbours: {'; '.join(shading[:8])}.")
     for subtype, facts in found.artefacts.items():
         page.findings.append(
             f"Subtype {subtype} follows {some(facts)}, so it may be technical. If that is a batch, remove it "
@@ -92,12 +66,13 @@ def _discovery(page: Page, found: CohortAnalysis) -> None:
         "A subtype is separate if patients thin out between it and every other. Small subtypes can fail this "
         "test for want of patients.",
     )
+    show_divisions(page, divisions)
 
 
 def _prediction(page: Page, found: CohortAnalysis) -> None:
     n_unassigned = found.sizes.get(UNASSIGNED, 0)
     page.heading("The calls")
-    page.findings.append(f"The frozen model called {len(found.calls):,} patient(s): {_sizes(found.sizes)}.")
+    page.findings.append(f"The frozen model called {len(found.calls):,} patient(s): {sizes_in_words(found.sizes)}.")
     if n_unassigned:
         page.findings.append(f"{n_unassigned:,} are unlike the training data and are left unassigned.")
     if found.method.is_adapted:
@@ -162,15 +137,15 @@ def _character(page: Page, found: CohortAnalysis, markers: pd.DataFrame, heatmap
 
 def _trust(page: Page, found: CohortAnalysis) -> None:
     has_subtypes = len(found.subtypes) > 1
-    if has_subtypes or found.evidence is not None:
+    evidence = found.evidence if found.evidence is not None and len(found.evidence) > 1 else None
+    if has_subtypes or evidence is not None:
         page.heading("How far to trust it")
-    if found.evidence is not None:
+    if evidence is not None:
         page.figure(
             "k_evidence",
-            figures.k_evidence(found.evidence, len(found.subtypes)),
-            f"The cohort stands {found.evidence.attrs['structure']:.1f} standard deviations from one Gaussian; from "
-            f"{LEAST_STRUCTURE:g} on, it counts as having structure. Where no gaps settle K, the most stable one is "
-            "chosen, with a preference for about four.",
+            figures.k_evidence(evidence),
+            "The numbers of slices that were tried where there is no gap. The best stability less the penalty for an "
+            f"unusual number wins, if the patients differ from one Gaussian at p ≤ {LEVEL:g}.",
         )
     if found.consensus is not None:
         page.figure(
@@ -209,9 +184,14 @@ def _methods(page: Page, found: CohortAnalysis) -> None:
     else:
         page.methods.append(
             f"{method.n_networks} VQ-RIM networks (Chen et al.) were each trained on a random share of the patients "
-            "and features, and their outputs were clustered by k-means. Unless it was given, the number of subtypes "
-            "followed from a test against a single Gaussian, tests for gaps between groups, and stability under "
-            "refitting with a preference for about four."
+            "and features. "
+            + (
+                "Their outputs were clustered by k-means into the number of subtypes that was given."
+                if method.n_subtypes_asked
+                else "The patients were divided at gaps, and where refits reproduced classes that lie well apart. "
+                f"Large groups that differed from one Gaussian (p ≤ {LEVEL:g}) were sliced by k-means on the networks' "
+                f"outputs, with a preference for about {method.usual_subtypes} subtypes in all."
+            )
         )
     page.methods.append(
         f"Labels of {method.n_anchored} class(es) served as anchors; survival took no part."

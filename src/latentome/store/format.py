@@ -26,6 +26,28 @@ class NoveltyScale(TypedDict):
     limit: float  # and that which is novelty 1
 
 
+class Grounds(TypedDict):
+    support: str
+    gap_p: float | None
+    distance: float | None
+    stability: float | None
+
+
+class Division(TypedDict):
+    parent: int  # node 0 is the root, and each division's children are the next nodes
+    n_children: int
+    grounds: Grounds
+
+
+class Tree(TypedDict):
+    divisions: list[Division]
+    sizes: list[int] | None  # nodes; None where format 1 did not say
+    given_names: list[str]  # nodes; "" where the name follows from others
+    default: list[int]  # the nodes of the default cut
+    classes: list[list[int]]  # the nodes of each class that is called
+    names: list[str]  # classes
+
+
 # The VQ-RIM networks, which find tumour subtypes and cell states.
 
 
@@ -58,20 +80,34 @@ class AnchoredClasses(TypedDict):
     biases: Array
 
 
+class Trial(TypedDict):
+    node: int
+    n_slices: int
+    n_classes: int
+    n_separate: int
+    stability: float
+    penalty: float
+    is_chosen: bool
+
+
 class Evidence(TypedDict):
     structure: float
+    structure_p: float | None  # None where format 1 did not say
     n_separate: int
-    n_classes: list[int]  # each K that was tried; the next two follow it
-    stability: list[float]
-    n_islands: list[int]
+    trials: list[Trial]
+
+
+class Border(TypedDict):
+    weights: Array  # (dimensions, then scores) x children
+    biases: Array
+    doubts: Array
 
 
 class Ensemble(TypedDict):
     members: Members
     centre: Array  # of the members' outputs, side by side
     axes: Array  # outputs x dimensions
-    centres: Array  # classes x dimensions
-    temperature: float
+    borders: list[Border]  # one for each division of the tree
     anchored: AnchoredClasses | None
     evidence: Evidence
 
@@ -215,7 +251,7 @@ class Prior(TypedDict):
 
 
 class States(TypedDict):
-    names: list[str]
+    tree: Tree
     centre: Array
     axes: Array  # latent x scores
     ensemble: Ensemble
@@ -240,6 +276,7 @@ class CellModel(TypedDict):
 
 class TumorSettings(TypedDict):
     n_subtypes: int | None
+    usual_subtypes: int | None
     preset: str
     alpha: float | None  # None, here and below, if it was not given, or format 1 did not say
     weight_penalty: float | None
@@ -258,6 +295,7 @@ class Scale(TypedDict):
     kind: str  # counts, linear, log, centred or skewed
     floor: Array  # features
     shift: Array
+    background: float | None
 
 
 class Modality(TypedDict):
@@ -299,12 +337,11 @@ class TumorModel(TypedDict):
     fit_options: FitOptions | None  # None where format 1 did not say
     preparation: TumorPreparation
     classifier: Ensemble | SingleNetwork
-    names: list[str]
-    anchor_names: list[str]  # the first subtypes, by the names that they were given as
-    sizes: Array
-    gaps: Array  # subtypes x subtypes
+    tree: Tree
+    anchor_names: list[str]  # the first nodes below the root, by the names that they were given as
+    touches: Array  # leaves x leaves
     features: list[str]
-    effects: Array  # subtypes x features
+    means: Array  # leaves x features, standardised
     is_adapted: bool
 
 

@@ -76,8 +76,9 @@ def open_model(folder: Path) -> SavedModel:
             f"The model in {folder} is damaged: {DESCRIPTION} or {WEIGHTS} is missing, cut short or edited. "
             "Copy both again from where they were saved, or fit again."
         )
-    migrate(tree, kind, description["format_version"])
-    return SavedModel(kind, tree, safetensors.numpy.load(weights))
+    arrays = safetensors.numpy.load(weights)
+    migrate(tree, arrays, kind, description["format_version"])
+    return SavedModel(kind, tree, arrays)
 
 
 def _checksum(kind: str, tree: object, weights: bytes) -> str:

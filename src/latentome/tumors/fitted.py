@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from latentome.data.calls import calls, shown_labels
+from latentome.discovery.centres import class_means
 from latentome.discovery.ensemble import Ensemble
 from latentome.discovery.single import SingleNetwork
+from latentome.discovery.tree import Tree
 from latentome.stats.markers import marker_effects
 from latentome.tumors.preparation.features import Preparation, Prepared
 from latentome.tumors.settings import FitOptions, Settings
@@ -16,9 +18,9 @@ from latentome.tumors.settings import FitOptions, Settings
 
 @dataclass(frozen=True)
 class Fitted:
-    """`sizes`, `gaps` and `effects` are of the training cohort.
+    """`touches` and `means` are of the training patients in the leaves of the `tree`; `means` are standardised.
 
-    The first subtypes are the anchored ones, and `anchor_names` keeps the names that they had in their column.
+    The first nodes below the root are the anchored subtypes, and `anchor_names` are their names in their column.
     """
 
     seed: int
@@ -26,13 +28,40 @@ class Fitted:
     fit_options: FitOptions | None
     preparation: Preparation
     classifier: Ensemble | SingleNetwork
-    names: list[str]
+    tree: Tree
     anchor_names: list[str]
-    sizes: np.ndarray
-    gaps: np.ndarray
+    touches: np.ndarray
     features: list[str]
-    effects: np.ndarray
+    means: np.ndarray
     is_adapted: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return self.tree.names
+
+    @property
+    def anchored(self) -> dict[str, str]:
+        """From each anchor's name in its column to its name now."""
+        return dict(zip(self.anchor_names, self.tree.node_names[1:], strict=False))
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return self._patients.sum(axis=1)
+
+    @cached_property
+    def effects(self) -> np.ndarray:
+        """`effects_of` the training cohort, for the subtypes of the cut."""
+        n_patients = self.sizes.sum()
+        shares = self.sizes[:, None] / n_patients
+        means = self._patients @ self.means / self.sizes[:, None].clip(1)
+        differences = means / (1 - shares).clip(1e-9) * (shares < 1)
+        scatter = n_patients * (1 - shares * (1 - shares) * differences**2)
+        return differences / np.sqrt(scatter.clip(1e-9) / (n_patients - 2))
+
+    @property
+    def _patients(self) -> np.ndarray:
+        """(subtypes, leaves)"""
+        return (self.tree.membership * np.array(self.tree.sizes))[:, self.tree.leaves]
 
 
 @dataclass(frozen=True)
@@ -41,6 +70,7 @@ class Calls:
 
     prepared: Prepared
     probabilities: pd.DataFrame
+    leaves: np.ndarray
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -53,7 +83,14 @@ class Calls:
         return shown_labels(self.table)
 
     def take(self, rows: np.ndarray) -> "Calls":
-        return Calls(self.prepared.take(rows), self.probabilities.iloc[rows])
+        return Calls(self.prepared.take(rows), self.probabilities.iloc[rows], self.leaves[rows])
+
+
+def leaf_means(prepared: Prepared, tree: Tree, leaves: np.ndarray) -> np.ndarray:
+    """`Fitted.means`, from each training patient's leaf."""
+    features = prepared.features
+    standard = (features - features.mean(axis=0)) / features.std(axis=0).clip(1e-6)
+    return class_means(standard, np.searchsorted(tree.leaves, leaves), len(tree.leaves))
 
 
 def effects_of(prepared: Prepared, labels: np.ndarray, n_subtypes: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """`VQRIM`, the model for tumour cohorts."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from typing import Any, Self
@@ -17,28 +17,25 @@ from latentome.data.keys import MRNA
 from latentome.discovery import single
 from latentome.discovery.classifier import Classifier
 from latentome.discovery.ensemble import Ensemble
-from latentome.discovery.names import lettered, renamed
+from latentome.discovery.placement import Placement, levels_of
+from latentome.discovery.recutting import Recuttable
 from latentome.discovery.single import SingleNetwork
-from latentome.discovery.structure import gaps_between
+from latentome.discovery.tree import Tree
 from latentome.errors import InputError, require_count, some
 from latentome.progress import warn
 from latentome.store.models import SavedModel
 from latentome.training.model import Model
 from latentome.training.runtime import limited_threads, one_thread, pick_device
-from latentome.tumors.fitted import Calls, Fitted, effects_of
-from latentome.tumors.preparation.features import Preparation, Prepared, modalities_of, values_of
-from latentome.tumors.separation import describe_separation
+from latentome.tumors.fitted import Calls, Fitted, leaf_means
+from latentome.tumors.preparation.features import Prepared, modalities_of, values_of
+from latentome.tumors.preparation.outliers import prepared_without_outliers
+from latentome.tumors.separation import describe_separation, touching_leaves
 from latentome.tumors.settings import FitOptions, Settings
 
-_MOST_SUBTYPES = 10
-_PATIENTS_PER_SUBTYPE = 10
 _MOST_FOR_ONE_THREAD = 2000
-# Published schemes have three to six subtypes, so among partitions that are about as stable, those near four win.
-_USUAL_SUBTYPES = 4
-_PULL_TO_USUAL = 0.8
 
 
-class VQRIM(Model[Fitted]):
+class VQRIM(Model[Fitted], Recuttable):
     """Subtype discovery by vector quantisation and regularised information maximisation (Chen et al. 2022).
 
     An option that is left at None takes the preset's value.
@@ -47,6 +44,8 @@ class VQRIM(Model[Fitted]):
     ----------
     n_subtypes
         Exactly this many. By default their number is found, and may be 1.
+    usual_subtypes
+        About how many slices a continuum is cut into; 4 by default. At 1, only supported divisions are made.
     preset
         "default", an ensemble, or "paper", the paper's single network.
     alpha
@@ -66,11 +65,13 @@ class VQRIM(Model[Fitted]):
     """
 
     KIND = "VQRIM"
+    _ROWS_ARE = "patients"
 
     def __init__(
         self,
         *,
         n_subtypes: int | None = None,
+        usual_subtypes: int | None = None,
         preset: str = "default",
         alpha: float | None = None,
         weight_penalty: float | None = None,
@@ -83,6 +84,7 @@ class VQRIM(Model[Fitted]):
         super().__init__(seed, device, n_threads)
         self.settings = Settings(
             n_subtypes=n_subtypes,
+            usual_subtypes=usual_subtypes,
             preset=preset,
             alpha=alpha,
             weight_penalty=weight_penalty,
@@ -137,30 +139,33 @@ class VQRIM(Model[Fitted]):
             batch_key = require_column(cohort.obs, batch_key, "the batches")
         if anchors_key is not None:
             anchors_key = require_column(cohort.obs, anchors_key, "the anchors")
-        anchors = self._anchors(cohort.obs, anchors_key)
+        options = FitOptions(batch_key, anchors_key, n_genes, keep_sex_genes)
 
         with limited_threads(self.n_threads) if is_paper else self._threads_for(cohort):
-            preparation = Preparation.fit(cohort, batch_key=batch_key, n_genes=n_genes, keep_sex_genes=keep_sex_genes)
-            prepared = preparation.apply(cohort)
+            cohort, preparation, prepared = prepared_without_outliers(cohort, options)
+            anchors = self._anchors(cohort.obs, anchors_key)
             classifier: Ensemble | SingleNetwork
             if is_paper:
                 others = [preparation.adapted(other).apply(other).features for other in pretrain]
                 classifier = self._single_network(prepared.features, others)
+                tree = Tree.flat(classifier.probabilities(prepared).argmax(axis=1))
             else:
-                classifier = self._ensemble(prepared.scores, preparation.axes, anchors)
-            labels = classifier.probabilities(prepared).argmax(axis=1)
+                axes = preparation.axes.astype(float)
+                classifier, tree = Ensemble.fit(
+                    prepared.scores, axes, self.recipe, self.settings.rules(), anchors=anchors, seed=self.seed
+                )
+            placement = Placement.of(tree.divisions, classifier.choices(prepared), cohort.n_obs)
             self._fitted = Fitted(
                 seed=self.seed,
                 settings=self.settings,
-                fit_options=FitOptions(batch_key, anchors_key, n_genes, keep_sex_genes),
+                fit_options=options,
                 preparation=preparation,
                 classifier=classifier,
-                names=lettered(classifier.n_classes, anchors.names),
+                tree=tree,
                 anchor_names=anchors.names,
-                sizes=np.bincount(labels, minlength=classifier.n_classes),
-                gaps=gaps_between(prepared.scores, labels, classifier.n_classes),
+                touches=touching_leaves(tree, placement, prepared.scores),
                 features=[name for modality in preparation.modalities for name in modality.genes.names],
-                effects=effects_of(prepared, labels, classifier.n_classes),
+                means=leaf_means(prepared, tree, placement.leaves),
             )
         return self
 
@@ -209,6 +214,21 @@ class VQRIM(Model[Fitted]):
         """
         return self.call(cohort).probabilities
 
+    def predict_levels(self, cohort: AnnData) -> pd.DataFrame:
+        """Give each patient its subtype in every cut of the tree.
+
+        Parameters
+        ----------
+        cohort
+            Patients x features.
+
+        Returns
+        -------
+        DataFrame
+            A column for each number of subtypes, from 2 up. Unfamiliar patients too have their best subtype.
+        """
+        return levels_of(self._tree, self.call(cohort).leaves, cohort.obs_names)
+
     def annotate(self, cohort: AnnData) -> None:
         """Write `obsm["X_latentome"]`, and columns of `obs` whose names start with latentome.
 
@@ -242,21 +262,6 @@ class VQRIM(Model[Fitted]):
         )
         return model
 
-    def rename(self, names: Mapping[str, str]) -> Self:
-        """Give subtypes other names.
-
-        Parameters
-        ----------
-        names
-            From old to new.
-
-        Returns
-        -------
-        VQRIM
-            A new model.
-        """
-        return self._changed(names=renamed(self.fitted.names, names))
-
     @classmethod
     def restored(cls, saved: SavedModel, *, device: str, n_threads: int | None) -> Self:
         fitted = saved.state(Fitted)
@@ -277,23 +282,19 @@ class VQRIM(Model[Fitted]):
     @property
     def subtypes(self) -> pd.DataFrame:
         """Each subtype's `patients` in the training cohort, whether it is `separate`, and what it `shades_into`."""
-        return describe_separation(self.fitted.names, self.fitted.sizes, self.fitted.gaps)
+        return describe_separation(self._tree, self.fitted.sizes, self.fitted.touches)
 
     @property
     def evidence(self) -> pd.DataFrame:
-        """For each K tried: its `stability` under refits, and its number of `separate_groups`.
+        """Each K that was tried for a continuum: its `stability` under refits, its `penalty`, and if it was `chosen`.
 
-        `attrs["structure"]` is the cohort's distance from one Gaussian, in standard deviations, and
-        `attrs["separate_groups"]` the number of groups that a search for gaps found.
+        `branch` is the class of the tree that was cut into `slices`, and `separate_groups` the number of groups with
+        gaps between them. `attrs["structure"]` is the cohort's distance from one Gaussian, in standard deviations,
+        and `attrs["structure_p"]` its p-value.
         """
-        found = self._classifier.evidence
-        if found is None:
+        if (found := self._classifier.evidence) is None:
             raise InputError("The preset 'paper' tries no other K and has no test for structure. Use the default.")
-        table = pd.DataFrame(
-            {"stability": found.stability, "separate_groups": found.n_islands}, pd.Index(found.n_classes, name="K")
-        )
-        table.attrs.update(structure=found.structure, separate_groups=found.n_separate)
-        return table
+        return found.table(self._tree.node_names)
 
     def prepare(self, cohort: AnnData) -> Prepared:
         """The standardised features that the model reads, and their principal components."""
@@ -305,8 +306,16 @@ class VQRIM(Model[Fitted]):
         """Prepare the cohort and classify it, once for all that is made from its calls."""
         prepared = self.prepare(cohort)
         with limited_threads(self.n_threads):
-            probabilities = self._classifier.probabilities(prepared)
-        return Calls(prepared, pd.DataFrame(probabilities, cohort.obs_names, self.fitted.names))
+            placement = Placement.of(self._tree.divisions, self._classifier.choices(prepared), cohort.n_obs)
+        probabilities = pd.DataFrame(placement.probabilities(self._tree), cohort.obs_names, self._tree.names)
+        return Calls(prepared, probabilities, placement.leaves)
+
+    @property
+    def _tree(self) -> Tree:
+        return self.fitted.tree
+
+    def _with_tree(self, tree: Tree) -> Self:
+        return self._changed(tree=tree)
 
     @property
     def _classifier(self) -> Classifier:
@@ -322,7 +331,7 @@ class VQRIM(Model[Fitted]):
         for modality in fitted.preparation.modalities:
             contents.append(f"{modality.name} features ({len(modality.genes):,}): {some(modality.genes.names)}")
         if fitted.anchor_names:
-            contents.append(f"anchored: {some(fitted.names[: len(fitted.anchor_names)])}")
+            contents.append(f"anchored: {some(fitted.anchored.values())}")
         if fitted.is_adapted:
             contents.append("adapted to another platform")
         return contents
@@ -346,20 +355,6 @@ class VQRIM(Model[Fitted]):
                 "and no more than there are subtypes."
             )
         return Classes(names, pd.Index(names).get_indexer(labels))
-
-    def _ensemble(self, scores: np.ndarray, axes: np.ndarray, anchors: Classes) -> Ensemble:
-        n_anchored = len(anchors.names)
-        most = min(_MOST_SUBTYPES + n_anchored, len(scores) // _PATIENTS_PER_SUBTYPE)
-        tried = range(max(2, n_anchored), max(most, n_anchored) + 1)
-        return Ensemble.fit(
-            scores,
-            axes.astype(float),
-            self.recipe,
-            n_classes=self.n_subtypes,
-            preferences={k: -_PULL_TO_USUAL * np.log(k / _USUAL_SUBTYPES) ** 2 for k in tried},
-            anchors=anchors.codes,
-            seed=self.seed,
-        )
 
     def _single_network(self, features: np.ndarray, others: list[np.ndarray]) -> SingleNetwork:
         device = pick_device(self.device)

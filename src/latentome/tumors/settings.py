@@ -3,8 +3,13 @@
 from dataclasses import dataclass
 
 from latentome.discovery import single
+from latentome.discovery.growth import Rules
 from latentome.discovery.members import Recipe
 from latentome.errors import InputError, require_choice, require_count
+
+LEAST_SUBTYPE = 5
+# Published schemes have three to six subtypes.
+_USUAL_SUBTYPES = 4
 
 
 @dataclass(frozen=True)
@@ -12,6 +17,7 @@ class Settings:
     """An option that is None takes the preset's value."""
 
     n_subtypes: int | None
+    usual_subtypes: int | None
     preset: str
     alpha: float | None
     weight_penalty: float | None
@@ -22,6 +28,10 @@ class Settings:
         require_choice("preset", self.preset, ("default", "paper"))
         if self.n_subtypes is not None:
             require_count("n_subtypes", self.n_subtypes, 2)
+        if self.usual_subtypes is not None:
+            require_count("usual_subtypes", self.usual_subtypes)
+            if self.n_subtypes is not None or self.preset == "paper":
+                raise InputError("A usual number of subtypes has no use beside an exact one, or in the preset 'paper'.")
         if self.max_epochs is not None and self.preset != "paper":
             raise InputError("Epochs can be set only for the preset 'paper'; the default has a fixed budget of steps.")
         require_count("max_epochs", self.n_epochs)
@@ -29,6 +39,9 @@ class Settings:
     @property
     def n_epochs(self) -> int:
         return single.N_EPOCHS if self.max_epochs is None else self.max_epochs
+
+    def rules(self) -> Rules:
+        return Rules(LEAST_SUBTYPE, self.usual_subtypes or _USUAL_SUBTYPES, self.n_subtypes)
 
     def recipe(self) -> Recipe:
         usual_classes = single.N_STARTING_CLASSES if self.preset == "paper" else Recipe.n_classes

@@ -18,6 +18,7 @@ def write_results(run: Run, analysis: CellAnalysis, cells: AnnData) -> list[str]
     if proteins is not None:
         run.write("proteins", proteins.levels.rename_axis("cell"))
         run.write("protein_reliability", proteins.reliability)
+    run.write("tree", analysis.tree)
     run.write("state_markers", analysis.state_markers)
     if analysis.samples is not None:
         run.write("cell_counts", analysis.samples.cell_counts)

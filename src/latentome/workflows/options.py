@@ -174,6 +174,9 @@ class CohortModel(Options):
 
     PANEL = "Model"
     n_subtypes: int | None = option("Exactly this many subtypes.", "--subtypes", metavar="K")
+    usual_subtypes: int | None = option(
+        "About how many slices to cut a continuum into: 4 by default, and 1 for supported divisions only.", metavar="K"
+    )
     preset: str = option("default (an ensemble) or paper (one network).", default="default")
     alpha: float | None = option("The weight of certainty against even shares.")
     weight_penalty: float | None = option("The penalty on the classifier's weights.")
@@ -212,3 +215,17 @@ class CohortResults(Options):
     event: str | None = option("The column of events, or COLUMN=VALUE.")
     max_follow_up: float | None = option("Censor at this time, in the table's unit.")
     gene_sets: Path | None = option("A GMT file, for enrichment.")
+
+
+@dataclass(frozen=True)
+class NewCut(Options):
+    """For `cut`, `split` and `merge`, which are done in this order."""
+
+    PANEL = "The cut"
+    n_classes: int | None = option("Cut the tree into this many classes.", "--cut", metavar="K")
+    reset: bool = option("Go back to the cut of the fit.", "--reset", default=False)
+    split: list[str] = option("Divide this class. Repeatable.", default=list, metavar="CLASS")
+    merge: list[str] = option(
+        "Join these classes into one. Repeatable, or between commas.", default=list, metavar="CLASS"
+    )
+    name: str | None = option("The name of the merged class.")

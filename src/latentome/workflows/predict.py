@@ -1,4 +1,4 @@
-"""Applying a saved model of either kind, and renaming its classes."""
+"""Applying a saved model of either kind."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -41,10 +41,6 @@ def predict(
     with started("predict", common, cohort_source, cohort_results, model=folder, adapt=adapt, mrna=data[0]) as run:
         cohort = read_cohort(data[0], **asdict(cohort_source))
         return tumors.predict_in(run, model, cohort, wanted=cohort_results, adapt=adapt)
-
-
-def rename(path: Path, names: dict[str, str]) -> None:
-    load(path).rename(names).save(path, overwrite=True)
 
 
 def _refuse_options(kind: str, *groups: Options) -> None:

@@ -10,6 +10,9 @@ def write_results(run: Run, analysis: CohortAnalysis) -> list[str]:
     """Returns the findings."""
     calls = analysis.calls.join(analysis.probabilities.add_prefix("probability "))
     run.write("subtypes", calls.rename_axis("sample"))
+    run.write("tree", analysis.tree)
+    if not analysis.levels.empty:
+        run.write("levels", analysis.levels.add_prefix("K = ").rename_axis("sample"))
     run.write("k_evidence", analysis.evidence)
     run.write("replication", analysis.replication)
     run.write("markers", analysis.markers)

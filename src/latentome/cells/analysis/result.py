@@ -85,6 +85,8 @@ class CellAnalysis:
         For each class: its number of `cells`, their `share` and their `mean_confidence`.
     label_confusion
         The held-out training cells, by given label (rows) and call (columns).
+    tree
+        `SISUA.tree`.
     state_effects
         `SISUA.state_markers`.
     state_markers
@@ -107,6 +109,7 @@ class CellAnalysis:
     labels: pd.DataFrame | None
     label_confusion: pd.DataFrame | None
     states: pd.DataFrame | None
+    tree: pd.DataFrame | None
     state_effects: pd.DataFrame | None
     state_markers: pd.DataFrame | None
     proteins: ProteinAnalysis | None
@@ -198,6 +201,7 @@ def analyse_cells(
         labels=_class_table(table, "label") if model.labels else None,
         label_confusion=label_confusion(model) if model.labels else None,
         states=_class_table(table, "state") if model.states else None,
+        tree=model.tree if model.states else None,
         state_effects=effects,
         state_markers=None if effects is None else _state_markers(effects),
         proteins=proteins,

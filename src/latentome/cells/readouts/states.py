@@ -1,17 +1,20 @@
 """Cell states: VQ-RIM's discovery on SISUA's embedding."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from latentome.cells.antibodies import short_name
+from latentome.data.classes import Classes
 from latentome.data.columns import numbered_repeats
 from latentome.discovery.classifier import Rows
 from latentome.discovery.ensemble import Ensemble
+from latentome.discovery.growth import Rules
 from latentome.discovery.members import Recipe
-from latentome.discovery.names import lettered, renamed
+from latentome.discovery.placement import Placement, levels_of
+from latentome.discovery.tree import Tree
 from latentome.errors import InputError, require_count
 from latentome.stats.components import principal_axes
 
@@ -27,9 +30,9 @@ _RECIPE = Recipe(
     n_coordinates=32,
     noise=0.5,
     n_steps=300,
+    n_sharpened=(16, 32),
+    gap_emphasis=0.0,
 )
-_N_PIECES = 24
-_CELLS_PER_PIECE = 50
 _CELLS_AT_ONCE = 20_000
 _LEAST_CELLS_PER_STATE = 10
 _PROTEINS_IN_A_NAME = 4
@@ -37,7 +40,7 @@ _PROTEINS_IN_A_NAME = 4
 
 @dataclass(frozen=True)
 class States:
-    names: list[str]
+    tree: Tree
     centre: np.ndarray
     axes: np.ndarray
     ensemble: Ensemble
@@ -52,25 +55,27 @@ class States:
         centre = embedding.mean(axis=0, dtype=float)
         axes = principal_axes(embedding - centre, embedding.shape[1])[0]
         scores = (embedding - centre) @ axes
-        n_pieces = int(np.clip(len(embedding) // _CELLS_PER_PIECE, 2, _N_PIECES))
-        ensemble = Ensemble.fit(
-            scores, axes, _RECIPE, n_classes=n_states, preferences={n_pieces: 0}, only_at_gaps=True, seed=seed
-        )
-        names = [f"state {letter}" for letter in lettered(ensemble.n_classes)]
+        rules = Rules(least_size=_LEAST_CELLS_PER_STATE, n_classes=n_states)
+        ensemble, tree = Ensemble.fit(scores, axes, _RECIPE, rules, anchors=Classes.none(len(scores)), seed=seed)
+        names = [f"state {letter}" for letter in tree.names]
         if positive is not None:
-            shares = positive.groupby(ensemble.probabilities(Rows(embedding - centre, scores)).argmax(axis=1)).mean()
+            placement = Placement.of(tree.divisions, ensemble.choices(Rows(embedding - centre, scores)), len(scores))
+            shares = positive.groupby(placement.labels(tree)).mean()
             names = _protein_names(shares.reindex(range(len(names))), names)
-        return cls(names, centre, axes, ensemble)
+        return cls(tree.renamed(dict(zip(tree.names, names, strict=True))), centre, axes, ensemble)
 
     def probabilities(self, embedding: np.ndarray, cells: pd.Index) -> pd.DataFrame:
-        values = []
+        values = [part.probabilities(self.tree).astype(np.float32) for part in self._placements(embedding)]
+        return pd.DataFrame(np.vstack(values), cells, self.tree.names)
+
+    def levels(self, embedding: np.ndarray, cells: pd.Index) -> pd.DataFrame:
+        return levels_of(self.tree, np.concatenate([part.leaves for part in self._placements(embedding)]), cells)
+
+    def _placements(self, embedding: np.ndarray) -> Iterator[Placement]:
         for part in np.array_split(embedding, 1 + len(embedding) // _CELLS_AT_ONCE):
             centred = part - self.centre
-            values.append(self.ensemble.probabilities(Rows(centred, centred @ self.axes)).astype(np.float32))
-        return pd.DataFrame(np.vstack(values), cells, self.names)
-
-    def renamed(self, changes: Mapping[str, str]) -> "States":
-        return replace(self, names=renamed(self.names, changes))
+            choices = self.ensemble.choices(Rows(centred, centred @ self.axes))
+            yield Placement.of(self.tree.divisions, choices, len(part))
 
 
 def _protein_names(shares: pd.DataFrame, plain: list[str]) -> list[str]:

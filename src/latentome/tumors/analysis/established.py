@@ -61,7 +61,7 @@ def agreement_with(cohort: AnnData, column: str, subtypes: pd.Series, held_out: 
 def held_out_anchors(model: VQRIM, cohort: AnnData, options: FitOptions, key: str) -> HeldOutAnchors | None:
     """A class of two keeps both of its labels, and is not checked. None if no class is larger."""
     # A refit knows the classes by their names in the column, and the model may have been renamed since.
-    shown_name = dict(zip(model.fitted.anchor_names, model.fitted.names, strict=False))
+    shown_name = model.fitted.anchored
     labels = as_text(cohort.obs[require_column(cohort.obs, key, "the anchors")])
     labels = labels.where(labels.isin(list(shown_name)))
     checked = labels[labels.map(labels.value_counts()) > 2].sample(frac=1, random_state=model.seed)

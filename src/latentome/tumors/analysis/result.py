@@ -7,6 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from latentome.data.calls import UNASSIGNED
+from latentome.discovery.placement import levels_of
 from latentome.errors import InputError
 from latentome.progress import warn
 from latentome.stats.markers import top_markers
@@ -45,6 +46,7 @@ class Method:
     batch_key: str | None
     n_networks: int
     n_subtypes_asked: int | None
+    usual_subtypes: int
     n_anchored: int
     is_adapted: bool
 
@@ -56,6 +58,7 @@ class Method:
             batch_key=fitted.preparation.batch_key,
             n_networks=fitted.classifier.n_networks,
             n_subtypes_asked=fitted.settings.n_subtypes,
+            usual_subtypes=fitted.settings.rules().usual_classes,
             n_anchored=len(fitted.anchor_names),
             is_adapted=fitted.is_adapted,
         )
@@ -81,6 +84,10 @@ class CohortAnalysis:
         How many calls have a confidence below 0.7.
     subtypes
         `VQRIM.subtypes`, which describes the training cohort.
+    tree
+        `VQRIM.tree`, likewise.
+    levels
+        `VQRIM.predict_levels`.
     evidence
         `VQRIM.evidence`, for the training cohort.
     replication
@@ -114,6 +121,8 @@ class CohortAnalysis:
     sizes: pd.Series
     n_uncertain: int
     subtypes: pd.DataFrame
+    tree: pd.DataFrame
+    levels: pd.DataFrame
     evidence: pd.DataFrame | None
     replication: pd.DataFrame | None
     agreement: Agreement | None
@@ -225,6 +234,8 @@ def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_d
         sizes=labels.value_counts(sort=False),
         n_uncertain=int((calls["confidence"] < UNCERTAIN_BELOW).sum()),
         subtypes=model.subtypes,
+        tree=model.tree,
+        levels=levels_of(fitted.tree, called.leaves, cohort.obs_names),
         evidence=model.evidence if has_evidence else None,
         replication=replication(fitted, called) if has_enough and not is_training_data else None,
         agreement=agreement,

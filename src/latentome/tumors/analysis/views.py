@@ -79,7 +79,8 @@ class ConsensusMatrix:
             raise InputError("The preset 'paper' is one network, and has no consensus. Use the default.")
         sample = called.take(rows_to_show(len(called.table), None, _MOST_COLUMNS))
         labels = sample.table["label"]
-        together = np.mean([vote[:, None] == vote for vote in classifier.votes(sample.prepared)], axis=0)
+        votes = classifier.votes(sample.prepared, len(model.subtypes))
+        together = np.mean([vote[:, None] == vote for vote in votes], axis=0)
         order = leaves_list(linkage(squareform(1 - together, checks=False), "average"))
         order = order[np.argsort(labels.cat.codes.to_numpy()[order], kind="stable")]
         return cls(together[np.ix_(order, order)], labels.value_counts(sort=False))

@@ -13,7 +13,7 @@ from latentome.stats.components import principal_axes
 from latentome.tumors.preparation.scale import KINDS, Scale, kind_of, row_medians, varies
 
 # Between standardising (0), which raises noisy features, and leaving the spreads as they are (1).
-_SPREAD_POWER = 0.25
+_SPREAD_POWER = 0.5
 _MOST_ROWS_TO_CHOOSE_BY = 1000
 _MOST_MISSING = 0.2
 _LEAST_FEATURES = 10

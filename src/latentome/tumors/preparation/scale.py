@@ -1,7 +1,7 @@
 """What kind of numbers a table of expression holds, and how each kind comes to a log scale."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,15 +50,21 @@ def varies(values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Scale:
-    """Unlogged values become log2(max(x - `floor`, 0) + `shift`), with a floor and a shift for each gene."""
+    """Unlogged values become log2(max(x - `floor`, 0) + `shift`), with a floor and a shift for each gene.
+
+    Log values that pile up at a limit of detection become log2(2^x + 2^`background`).
+    """
 
     kind: str
     floor: np.ndarray
     shift: np.ndarray
+    background: float | None = None
 
     @classmethod
     def fit(cls, values: np.ndarray, kind: str) -> "Scale":
         floor = np.zeros(values.shape[1], np.float32)
+        if kind == "log":
+            return cls(kind, floor, floor, _background(values))
         if kind != "skewed":
             # Below one count in ten million, or the size of an array's negative values, most of what varies is noise.
             background = -np.median(values[values < 0]) if (values < 0).any() else 0
@@ -78,10 +84,12 @@ class Scale:
         return _FROM_LOG if self.has_depth else _TO_LOG if self.kind == "log" else {}
 
     def take(self, genes: np.ndarray) -> "Scale":
-        return Scale(self.kind, self.floor[genes], self.shift[genes])
+        return replace(self, floor=self.floor[genes], shift=self.shift[genes])
 
     def logged(self, values: np.ndarray, profile: np.ndarray) -> np.ndarray:
         """Each row is first brought to the depth of `profile`, the mean unlogged row, by the median of ratios."""
+        if self.background is not None:
+            return np.logaddexp2(values, np.float32(self.background), out=values.copy(), where=~np.isnan(values))
         if self.kind in ("log", "centred"):
             return values
         if self.has_depth:
@@ -91,6 +99,15 @@ class Scale:
             depth = np.maximum(row_medians(ratios), 0.1 * np.nansum(ratios, axis=1) / abundant.sum())
             values = values / depth.clip(1e-12)[:, None]
         return np.log2((values - self.floor).clip(0) + self.shift)
+
+
+def _background(logged: np.ndarray) -> float | None:
+    """Where noise has pushed some values down to a floor, it has lifted many just above it, and logs stretch those."""
+    sample = logged.ravel()[:: 1 + logged.size // 1_000_000]
+    is_floor = sample == np.nanmin(logged)
+    if is_floor.mean() < 0.01:
+        return None
+    return float(np.nanquantile(sample[~is_floor], min(0.9, 2 * is_floor.mean())))
 
 
 def row_medians(values: np.ndarray) -> np.ndarray:
