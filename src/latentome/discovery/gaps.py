@@ -10,8 +10,6 @@ from latentome.discovery.separation import gain_of_two, own_axes, separation_of,
 from latentome.stats.components import unit_rows
 
 _MOST_GROUPS = 16
-# A search among directions finds the best of many cuts, so it needs a smaller p than one given cut does.
-_SURE_P = 0.01
 _N_STARTS = 16
 _N_CUTS_TESTED = 10
 _AXES_TO_TELL_APART = 40
@@ -39,8 +37,7 @@ def best_gap(
         gains.append(gain)
         sides.append(side)
     for side in _best_distinct(np.concatenate(gains), np.vstack(sides)):
-        found = separation_of(components, side)
-        if found.is_gap and found.p <= _SURE_P:
+        if separation_of(components, side).is_gap:
             return side
     return None
 

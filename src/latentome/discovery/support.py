@@ -11,7 +11,7 @@ from latentome.discovery.separation import Separation, separation_of
 from latentome.discovery.structure import LEVEL
 
 # The halves of an even gradient are 3.5 of their spreads apart, and those of a Gaussian 2.2.
-_LEAST_DISTANCE = 3.7
+_LEAST_DISTANCE = 3.85
 _LEAST_STABILITY = 0.75
 # Of fewer rows, neither the distance nor the stability is measured well enough.
 _LEAST_TO_REPRODUCE = 20
@@ -45,9 +45,6 @@ def proposals_of(branch: Branch, least_size: int) -> list[Proposal]:
 
 
 def at_a_gap(branch: Branch, proposals: list[Proposal], least_size: int) -> Partition | None:
-    """A proposal comes first, as a search among directions may cut through a class to reach a gap."""
-    if gaps := [proposal for proposal in proposals if proposal.separation.is_gap]:
-        return branch.refitted_gap(max(gaps, key=lambda proposal: proposal.separation.gain).side)
     leads = np.array([proposal.side for proposal in proposals]).reshape(-1, len(branch.sample))
     side = best_gap(branch.components, least_size, branch.generator(0), leads=leads)
     return None if side is None else branch.refitted_gap(side)
