@@ -12,10 +12,10 @@ from latentome.stats.calibration import calibration_error
 from latentome.stats.clusters import cross_table
 
 
-def twin(real, rng):
+def twin(real, rng, n_patients=None):
     """One Gaussian with the mean and covariance of a real cohort."""
     centred = real.X - real.X.mean(axis=0)
-    mixing = rng.standard_normal((real.n_obs, real.n_obs), np.float32) / real.n_obs**0.5
+    mixing = rng.standard_normal((n_patients or real.n_obs, real.n_obs), np.float32) / real.n_obs**0.5
     return AnnData(real.X.mean(axis=0) + mixing @ centred, var=real.var)
 
 
@@ -53,6 +53,16 @@ def nulls():
         print(name, pd.Series(verdicts).value_counts().to_dict(), flush=True)
 
 
+def sizes():
+    """Gaussian cohorts of 40 to 600 patients, 40 draws of each size; and ten draws of 40 real BRCA patients."""
+    real = [cohort(name) for name in COHORTS]
+    for size in (40, 60, 100, 150, 300, 600):
+        draws = (twin(real[seed % len(real)], np.random.default_rng([size, seed]), size) for seed in range(40))
+        print(size, pd.Series([verdict(data, 0) for data in draws]).value_counts().to_dict(), flush=True)
+    draws = (real[0][np.random.default_rng(seed).permutation(real[0].n_obs)[:40]].copy() for seed in range(10))
+    print("40 of BRCA", pd.Series([verdict(data, 0) for data in draws]).value_counts().to_dict())
+
+
 def planted():
     """2 to 8 subtypes, the smallest 5%, planted in Gaussians with a real cohort's covariance."""
     for name in ("TCGA_BRCA", "TCGA_BLCA"):
@@ -78,12 +88,7 @@ def confidence():
         labels = calls.label.cat.codes.to_numpy(int)
         for seed in range(1, 6):
             part = data[np.random.default_rng(seed).random(data.n_obs) < 0.8].copy()
-            again = (
-                lt.VQRIM(n_subtypes=len(subtypes), seed=seed)
-                .fit(part)
-                .predict_labels(data)
-                .label.cat.codes.to_numpy(int)
-            )
+            again = lt.VQRIM(seed=seed).fit(part).predict_labels(data).label.cat.codes.to_numpy(int)
             stated.append(calls.confidence.to_numpy())
             survived.append(cross_table(again, labels).argmax(axis=1)[again] == labels)
         print(
@@ -197,4 +202,4 @@ def pretraining():
 
 
 if __name__ == "__main__":
-    run(__doc__, nulls, planted, confidence, scales, platform, anchors, pretraining)
+    run(__doc__, nulls, sizes, planted, confidence, scales, platform, anchors, pretraining)

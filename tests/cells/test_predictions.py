@@ -89,6 +89,32 @@ def test_states_are_renamed_without_refitting(sisua, new_cells):
         sisua.rename({sisua.states[0]: sisua.states[1]})
 
 
+def test_states_are_cut_split_and_merged_with_no_refit(sisua, new_cells, tmp_path):
+    first, second, *others = sisua.states
+    before = sisua.predict_states(new_cells).label.astype(str)
+    sisua.merge([first, second], name="both").save(tmp_path / "model")
+    merged = lt.load(tmp_path / "model")
+    assert merged.states == ["both", *others]
+    assert merged.predict_states(new_cells).label.astype(str).equals(before.replace([first, second], "both"))
+
+    finer = sisua.split(first).predict_states(new_cells).label.astype(str)
+    assert set(finer[before == first]) == {f"{first}.1", f"{first}.2"}
+    assert finer[before != first].equals(before[before != first])
+    levels = sisua.predict_levels(new_cells)
+    for k in (2, 6):
+        assert list(sisua.cut(k).predict_states(new_cells).label) == list(levels[k])
+    assert sisua.tree.cells["all"] == 1200
+
+
+def test_cells_of_one_type_are_one_state():
+    cells = lt.simulate_cells(n_cells=600, n_genes=200, n_proteins=0, shares=(1,))
+    model = lt.SISUA().fit(cells)
+    with pytest.raises(lt.InputError, match="fit_states"):
+        model.cut(2)
+    assert set(model.fit_states(cells).tree.support.dropna()) == {"unconfirmed"}
+    assert len(model.states) == 1
+
+
 def test_a_population_of_one_in_a_hundred_gets_its_own_state():
     cells = lt.simulate_cells(n_cells=3000, n_genes=200, n_proteins=0, shares=(0.5, 0.3, 0.19, 0.01))
     states, is_rare = (

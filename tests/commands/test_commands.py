@@ -168,7 +168,7 @@ def test_a_cohort_with_no_subtypes_and_no_clinical_data_gets_a_report(latentome,
     said = capsys.readouterr().out
     assert verdict in said
     assert "The best division is unconfirmed" in said
-    assert set(pd.read_csv(tmp_path / "out" / "levels.csv")["2"]) == {"A.1", "A.2"}
+    assert set(pd.read_csv(tmp_path / "out" / "levels.csv")["K = 2"]) == {"A.1", "A.2"}
 
 
 def test_cells_compare(latentome, files, tmp_path):

@@ -151,8 +151,19 @@ def test_a_continuum_is_sliced_by_the_preference_and_says_so(continuum, usual):
     assert evidence.attrs["structure_p"] < 0.01
 
 
-def test_slices_of_a_ring_are_less_sure_than_islands(continuum, model, nested):
-    assert lt.VQRIM().fit(continuum).predict_labels(continuum).confidence.mean() < 0.92
+def test_confidence_in_the_slices_of_a_ring_is_what_refits_bear_out(continuum):
+    calls = lt.VQRIM().fit(continuum).predict_labels(continuum)
+    borne_out = []
+    for seed in range(1, 6):
+        part = continuum[np.random.default_rng(seed).random(300) < 0.8].copy()
+        again = labels(lt.VQRIM(seed=seed).fit(part), continuum)
+        borne_out.append(again.map(pd.crosstab(again, calls.label).idxmax(axis=1)) == calls.label.astype(str))
+    # Some refits find no structure at all, so the mean of five has a standard error of about 0.15.
+    assert calls.confidence.mean() == pytest.approx(np.mean(borne_out), abs=0.2)
+    assert calls.confidence.mean() < 0.8
+
+
+def test_calls_of_islands_are_sure(model, nested):
     assert model.predict_labels(nested).confidence.mean() > 0.98
 
 

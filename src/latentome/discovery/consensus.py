@@ -7,7 +7,7 @@ import numpy as np
 
 from latentome.discovery.centres import k_means, nearness
 from latentome.discovery.separation import discriminant, own_axes, separation_of
-from latentome.discovery.structure import Structure, structure_of
+from latentome.discovery.structure import LEVEL, Structure, structure_of
 from latentome.stats.clusters import adjusted_rand, cross_table
 from latentome.stats.components import principal_axes, unit_rows
 
@@ -131,6 +131,13 @@ class Branch:
             for is_own in self._panel_rows()
         ]
         return Partition(side.astype(int), np.stack(refits).astype(int))
+
+    def retested(self, partition: Partition) -> Partition:
+        """Each panel tests its own rows for structure. One that finds none leaves the branch whole."""
+        scores = self.consensus.scores[self.sample]
+        is_clumped = np.array([structure_of(scores[is_own]).p <= LEVEL for is_own in self._panel_rows()])
+        largest = np.bincount(partition.labels).argmax()
+        return Partition(partition.labels, np.where(is_clumped[:, None], partition.refits, largest))
 
     def _panel_rows(self) -> np.ndarray:
         is_own = self.consensus.is_in_panel[:, self.sample]

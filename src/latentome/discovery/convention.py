@@ -46,4 +46,4 @@ def slicing_of(branch: Branch, due: float, least_size: int) -> Slicing:
     stabilities = {k: partition.stability for k, partition in partitions.items()} | {1: 1.0}
     penalties = {k: float(_PULL * np.log(k / due) ** 2) for k in partitions}
     chosen = max(partitions, key=lambda k: stabilities[k] - penalties[k]) if branch.structure.p <= LEVEL else 1
-    return Slicing(stabilities, penalties, partitions[chosen])
+    return Slicing(stabilities, penalties, branch.retested(partitions[chosen]))
