@@ -15,6 +15,8 @@ from .papers.cells import CellComparison as CellComparison
 from .papers.cells import compare_cells as compare_cells
 from .papers.tumors import TumorComparison as TumorComparison
 from .papers.tumors import compare_tumors as compare_tumors
+from .tumors.analysis.panel import Panel as Panel
+from .tumors.analysis.panel import reduce_to_panel as reduce_to_panel
 from .tumors.analysis.result import CohortAnalysis as CohortAnalysis
 from .tumors.analysis.result import analyse_cohort as analyse_cohort
 from .tumors.analysis.survival import SurvivalAnalysis as SurvivalAnalysis

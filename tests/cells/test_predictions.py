@@ -166,6 +166,17 @@ def test_adapting_undoes_another_platforms_capture(sisua, new_cells):
     np.testing.assert_array_equal(sisua.embed(new_cells), truth)
 
 
+def test_adapting_makes_no_other_tissue_familiar(sisua, new_cells):
+    other_tissue = new_cells[:600].copy()
+    other_tissue.X = other_tissue.X[:, np.random.default_rng(0).permutation(other_tissue.n_vars)]
+    with pytest.raises(lt.InputError, match="another tissue"):
+        sisua.adapt(other_tissue)
+    both = anndata.concat([other_tissue, new_cells[600:]])
+    familiar = sisua.adapt(both).predict_labels(both).familiar
+    assert familiar[:600].mean() < 0.05
+    assert familiar[600:].mean() > 0.9
+
+
 def test_markers_from_blocks_of_cells_are_cohens_d_of_them_all(cells, monkeypatch):
     monkeypatch.setattr("latentome.data.rows._MOST_ROWS", 70)
     groups = cells.obs.cell_type.astype("category")

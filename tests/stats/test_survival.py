@@ -4,7 +4,7 @@ import pytest
 from statsmodels.stats.multitest import multipletests
 
 import latentome as lt
-from latentome.stats.survival import log_rank
+from latentome.stats.survival import log_rank, martingale_residuals, trend_p
 
 lifelines = pytest.importorskip("lifelines")
 
@@ -89,3 +89,16 @@ def test_follow_up_can_be_cut_off(clinical):
 def test_one_group_cannot_be_compared(clinical):
     with pytest.raises(lt.InputError, match="fewer than two groups"):
         lt.analyse_survival(clinical, pd.Series("A", clinical.index))
+
+
+def test_martingale_residuals_and_the_trend_are_the_log_ranks():
+    lifelines = pytest.importorskip("lifelines")
+    rng = np.random.default_rng(0)
+    group = np.arange(300) % 2
+    time = rng.exponential(np.exp(-0.25 * group)).round(2) + 0.01
+    event = (rng.random(300) < 0.7).astype(float)
+    hazard = lifelines.NelsonAalenFitter(nelson_aalen_smoothing=False).fit(time, event).predict(time).to_numpy()
+    np.testing.assert_allclose(martingale_residuals(time, event), event - hazard, atol=1e-9)
+    two_sided = lifelines.statistics.multivariate_logrank_test(time, group, event).p_value
+    assert trend_p(time, event, group) == pytest.approx(two_sided / 2, rel=0.2)
+    assert trend_p(time, event, -group) == pytest.approx(1 - trend_p(time, event, group))

@@ -48,25 +48,7 @@ def test_missing_genes_and_mirna_are_inferred(vqrim, new_patients):
 
 
 def test_a_tumour_of_another_kind_is_unassigned(vqrim, new_patients):
-    new_patients.X[:10] += np.random.default_rng(0).normal(0, 1, new_patients.n_vars)
+    new_patients.X[:10] = lt.simulate_cohort(n_patients=10, n_genes=600, n_mirnas=60, seed=5).X
     vqrim.annotate(new_patients)
     assert (new_patients.obs.latentome_label[:10] == "unassigned").all()
     assert (new_patients.obs.latentome_label[10:] == "unassigned").mean() < 0.08
-
-
-@pytest.mark.parametrize("change", [lambda x: 2**x - 1, lambda x: x * np.log(2)], ids=["unlogged", "natural logs"])
-def test_another_unit_is_converted(vqrim, new_patients, change):
-    with pytest.warns(lt.DataWarning, match="converted"):
-        calls = vqrim.predict_labels(on_scale(new_patients, change))
-    pd.testing.assert_frame_equal(calls, vqrim.predict_labels(new_patients), atol=1e-3)
-
-
-def test_another_platform_is_refused_until_adapted(vqrim, new_patients, tmp_path):
-    arrays = on_scale(new_patients, lambda x: 0.4 * zscore(x))
-    with pytest.raises(lt.InputError, match="--adapt"):
-        vqrim.predict_labels(arrays)
-    with pytest.warns(lt.DataWarning, match="same mix"):
-        vqrim.adapt(arrays).save(tmp_path / "adapted")
-    assert (
-        lt.load(tmp_path / "adapted").predict_labels(arrays).label == vqrim.predict_labels(new_patients).label
-    ).mean() > 0.97

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import ttest_ind
 from sklearn.metrics import adjusted_rand_score
 
 import latentome as lt
 from latentome.cli import main
-from latentome.tumors.fitted import effects_of
 
 
 def shifted(data, places, seed, size=1.0):
@@ -97,7 +97,10 @@ def test_any_cut_has_the_training_patients_effects_and_the_likeliest_label(model
     called = cut.call(nested[:180].copy())
     codes = called.table.label.cat.codes.to_numpy(int)
     assert list(np.bincount(codes)) == list(cut.subtypes.patients)
-    assert np.allclose(cut.fitted.effects, effects_of(called.prepared, codes, k), atol=1e-3)
+    for code, effects in enumerate(cut.fitted.effects):
+        inside, outside = (called.prepared.features[rows] for rows in (codes == code, codes != code))
+        cohens_d = ttest_ind(inside, outside).statistic * np.sqrt(1 / len(inside) + 1 / len(outside))
+        assert np.allclose(effects, cohens_d, atol=1e-3)
     assert np.allclose(called.probabilities.sum(axis=1), 1)
 
 

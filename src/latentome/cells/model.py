@@ -522,6 +522,8 @@ class SISUA(Model[Fitted], Recuttable):
     def adapt(self, data: AnnData, *, layer: str | None = None) -> Self:
         """Adapt to another platform, which catches some genes better and some worse than the training run.
 
+        Only cells that the model knows take part, so another tissue stays unfamiliar. Data with few such is refused.
+
         Parameters
         ----------
         data
@@ -538,7 +540,7 @@ class SISUA(Model[Fitted], Recuttable):
         if data.n_obs < _LEAST_CELLS_TO_ADAPT:
             raise InputError(f"Adapting needs at least {_LEAST_CELLS_TO_ADAPT} cells, and there are {data.n_obs}.")
         with self._running() as device:
-            return self._changed(autoencoder=adapted(self.fitted.autoencoder, counts, places, device))
+            return self._changed(autoencoder=adapted(self.fitted, counts, places, device))
 
     @classmethod
     def restored(cls, saved: SavedModel, *, device: str, n_threads: int | None) -> Self:

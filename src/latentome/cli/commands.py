@@ -108,6 +108,22 @@ def fit_tumors(
     _summarise(findings, common.out)
 
 
+@tumors_app.command("panel")
+@with_option_groups(without={"seed"})
+def panel(
+    model: Model,
+    mrna: Mrna,
+    common: Common,
+    source: CohortInput,
+    n_genes: Annotated[int, Option("--genes", help="The size of the panel.", metavar="N")] = 50,
+) -> None:
+    """Reduce a model to a panel of a few genes, learnt and checked on a cohort such as that of its fit."""
+    with _importing():
+        from latentome.workflows import tumors
+
+    _summarise(tumors.panel(model, mrna, n_genes=n_genes, source=source, common=common), common.out)
+
+
 @tumors_app.command("compare")
 @with_option_groups(without=_NOT_IN_COMPARISONS | _SET_BY_TUMOR_PRESETS)
 def compare_tumors(mrna: Mrna, common: Common, source: CohortInput, model: CohortModel, wanted: CohortResults) -> None:

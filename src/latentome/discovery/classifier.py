@@ -1,4 +1,4 @@
-"""What the ensemble and the paper's single network have in common, once fitted."""
+"""What the ensemble, the paper's single network and a panel's borders have in common, once fitted."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -29,6 +29,3 @@ class Classifier(Protocol):
 
     def choices(self, rows: Rows) -> list[np.ndarray]:
         """For each division of the tree: the probabilities of its classes, (rows, children)."""
-
-    def votes(self, rows: Rows, n_classes: int) -> np.ndarray:
-        """(networks, rows): the classes that each network, by itself, would divide these rows into."""

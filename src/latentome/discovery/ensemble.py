@@ -77,6 +77,7 @@ class Ensemble:
 
     @one_thread()
     def votes(self, rows: Rows, n_classes: int) -> np.ndarray:
+        """(networks, rows): the classes that each network, by itself, would divide these rows into."""
         rng = np.random.default_rng(0)
         unanchored = np.full(len(rows.scores), -1)
         votes = []

@@ -118,9 +118,6 @@ class SingleNetwork:
     def choices(self, rows: Rows) -> list[np.ndarray]:
         return [self.probabilities(rows)] if self.n_classes > 1 else []
 
-    def votes(self, rows: Rows, n_classes: int) -> np.ndarray:
-        return self.probabilities(rows).argmax(axis=1)[None]
-
 
 def _generator_loss(network: Network, rows: Tensor) -> tuple[Tensor, Tensor]:
     """The paper's loss sums over the features and over a code's dimensions, where the network's takes means."""

@@ -11,6 +11,7 @@ from latentome.report import tumor_figures as figures
 from latentome.report.divisions import divisions_in_cut, show_divisions
 from latentome.report.page import Page
 from latentome.report.references import VQ_RIM_PAPER
+from latentome.report.replication_page import describe_replication, describe_survival_order
 from latentome.report.survival_page import describe_survival
 from latentome.report.tumor_headline import headline, sizes_in_words
 from latentome.tumors.analysis.established import Agreement, HeldOutAnchors
@@ -35,6 +36,8 @@ def describe_cohort(page: Page, found: CohortAnalysis) -> None:
         _established(page, found.agreement, found.held_out_anchors)
     if found.survival is not None:
         describe_survival(page, found.survival, found.established_survival)
+        if not found.is_training_data:
+            describe_survival_order(page, found.survival_order, found.survival.endpoint)
     if found.markers is not None and found.heatmap is not None:
         _character(page, found, found.markers, found.heatmap)
     _trust(page, found)
@@ -75,23 +78,18 @@ def _prediction(page: Page, found: CohortAnalysis) -> None:
     page.findings.append(f"The frozen model called {len(found.calls):,} patient(s): {sizes_in_words(found.sizes)}.")
     if n_unassigned:
         page.findings.append(f"{n_unassigned:,} are unlike the training data and are left unassigned.")
+    if n_by_ranks := (found.calls["by_ranks"] & found.calls["familiar"]).sum():
+        page.findings.append(
+            f"{n_by_ranks:,} were called from the ranks of their genes, as their values are not on the model's scale. "
+            "That takes them to be of the model's cancer: a related one may get a call too."
+        )
     if found.method.is_adapted:
         page.findings.append(
-            "The model was adapted to this platform, which assumes a mix of subtypes like that of the training cohort."
+            "The model was adapted to this platform, with an estimate of the cohort's mix of subtypes."
         )
-    if found.replication is not None:
-        page.table(
-            found.replication,
-            "Prevalence, and how the training cohort's markers hold here. Some agreement is built in, as the "
-            "calls rest on these genes.",
-        )
-        same = found.replication["markers_in_same_direction"].dropna()
-        if len(same):
-            page.findings.append(
-                f"Of each subtype's strongest markers, at least {same.min():.0%} point the same way here as in "
-                "the training cohort."
-            )
     page.table(found.calls.rename_axis("sample"), "The calls; subtypes.csv has them all.")
+    if found.replication is not None:
+        describe_replication(page, found.replication)
 
 
 def _established(page: Page, agreement: Agreement, held_out: HeldOutAnchors | None) -> None:
@@ -161,6 +159,8 @@ def _trust(page: Page, found: CohortAnalysis) -> None:
         meaning = "the chance that a refit makes the same call"
         if found.method.n_networks == 1:
             meaning = "the network's own probability, which is not calibrated"
+        elif not found.method.n_networks:
+            meaning = "the panel's estimate of the full model's confidence"
         page.figure(
             "uncertain_calls",
             figures.uncertain_calls(found.probabilities),
@@ -179,7 +179,9 @@ def _methods(page: Page, found: CohortAnalysis) -> None:
     )
     if method.batch_key is not None:
         page.methods.append(f"The mean of each '{method.batch_key}' was removed.")
-    if method.n_networks == 1:
+    if not method.n_networks:
+        page.methods.append("These are a panel, on which logistic regressions mimic a VQ-RIM model (Chen et al.).")
+    elif method.n_networks == 1:
         page.methods.append("One VQ-RIM network (Chen et al.) was trained with the published settings.")
     else:
         page.methods.append(
@@ -201,7 +203,12 @@ def _methods(page: Page, found: CohortAnalysis) -> None:
     if not found.is_training_data:
         page.methods.append(
             "The model was applied to this cohort without retraining"
-            + (", after standardising each gene within it." if method.is_adapted else ".")
+            + (", after estimating each gene's offset and scale in it." if method.is_adapted else ".")
+        )
+    if found.calls["by_ranks"].any():
+        page.methods.append(
+            "Patients that did not fit as they were had their genes' ranks mapped to the training distribution, and "
+            "were placed by a factor model that allows an offset for each gene."
         )
     if found.survival is not None:
         page.methods.append(

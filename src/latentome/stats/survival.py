@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import scipy
-from scipy.special import chdtrc
+from scipy.special import chdtrc, ndtr
 
 # Few enough for the processor's cache.
 _LABELS_AT_ONCE = 100_000
@@ -65,6 +65,20 @@ def log_rank(
         (n_as_large + 1) / (n_permutations + 1),
         n_permutations,
     )
+
+
+def martingale_residuals(time: np.ndarray, event: np.ndarray) -> np.ndarray:
+    """Each patient's event, less the Nelson-Aalen hazard up to its time. A group's sum is the log-rank's O - E."""
+    order = np.argsort(-time, kind="stable")
+    return _RiskSets(time[order], event[order], 1).residuals[np.argsort(order)]
+
+
+def trend_p(time: np.ndarray, event: np.ndarray, risk: np.ndarray) -> float:
+    """The one-sided p of the log-rank test for trend: that patients of higher `risk` have their events sooner."""
+    residuals = martingale_residuals(time, event)
+    centred = risk - risk.mean()
+    variance = (centred @ centred) * (residuals @ residuals) / max(1, len(risk) - 1)
+    return float(ndtr(-(centred @ residuals) / np.sqrt(variance))) if variance > 1e-12 else 0.5
 
 
 class _RiskSets:

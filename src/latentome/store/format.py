@@ -117,6 +117,11 @@ class SingleNetwork(TypedDict):
     classes: Array  # the outputs that are in use
 
 
+class LinearBorders(TypedDict):
+    weights: list[Array]  # for each division of the tree, scores x children
+    biases: list[Array]
+
+
 # SISUA.
 
 
@@ -307,15 +312,26 @@ class Modality(TypedDict):
     deviations: Array
     weights: Array
     batch_shifts: Array  # batches x features
-    level_and_spread: Array  # their means, then their deviations
     largest_z: float
-    outlier_limit: float
 
 
 class TumorNovelty(TypedDict):
     variances: Array  # features
     explained_weight: float
     scale: NoveltyScale
+
+
+class RankReader(TypedDict):
+    offset_variances: list[float]
+    n_quantiles: int
+    n_draws: int
+    programme_variance: float
+    largest_offset: float
+    largest_relative_offset: float
+    widest_relative: float
+    least_slope: float
+    largest_distance: float
+    least_signal: float
 
 
 class TumorPreparation(TypedDict):
@@ -329,6 +345,14 @@ class TumorPreparation(TypedDict):
     noise: float
     novelty: TumorNovelty
     most_missing: float
+    least_spread: float
+    rank_reader: RankReader
+
+
+class Risks(TypedDict):
+    endpoint: str
+    observed: Array  # events in each leaf
+    expected: Array
 
 
 class TumorModel(TypedDict):
@@ -336,13 +360,14 @@ class TumorModel(TypedDict):
     settings: TumorSettings
     fit_options: FitOptions | None  # None where format 1 did not say
     preparation: TumorPreparation
-    classifier: Ensemble | SingleNetwork
+    classifier: Ensemble | SingleNetwork | LinearBorders
     tree: Tree
     anchor_names: list[str]  # the first nodes below the root, by the names that they were given as
     touches: Array  # leaves x leaves
     features: list[str]
     means: Array  # leaves x features, standardised
     is_adapted: bool
+    risks: Risks | None
 
 
 # By the "kind" in model.json.

@@ -72,6 +72,7 @@ def _tumors_from_1(state: State, arrays: Arrays) -> None:
     state["settings"] = dict.fromkeys(unknown)
     state["settings"]["preset"] = "paper" if ensemble is None else "default"
     state["fit_options"] = None
+    state["risks"] = None
     state["anchor_names"] = state["names"][: state.pop("n_anchored")]
 
     sizes = arrays[state.pop("sizes")]
@@ -80,12 +81,25 @@ def _tumors_from_1(state: State, arrays: Arrays) -> None:
     state["means"] = _stored(arrays, _means_with(arrays[state.pop("effects")], sizes))
 
     preparation = state["preparation"]
-    preparation["most_missing"] = 0.7
+    is_relative = preparation["modalities"][0]["scale"]["kind"] in ("centred", "skewed")
+    preparation.update(most_missing=0.7, least_spread=0.45 if is_relative else 0.8)
+    preparation["rank_reader"] = {
+        "offset_variances": [0, 0.125, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64, 128],
+        "n_quantiles": 21,
+        "n_draws": 32,
+        "programme_variance": 0.5,
+        "largest_offset": 6.0,
+        "largest_relative_offset": 1.0,
+        "widest_relative": 4.0,
+        "least_slope": 0.72,
+        "largest_distance": 3.2,
+        "least_signal": 0.15,
+    }
     _rename(preparation, strangeness="novelty")
     preparation["novelty"]["explained_weight"] = 0.25
     for modality in preparation["modalities"]:
-        _rename(modality, gauge="level_and_spread")
-        modality.update(largest_z=3.0, outlier_limit=5.0)
+        del modality["gauge"]
+        modality["largest_z"] = 3.0
         modality["scale"]["background"] = None
 
 

@@ -1,19 +1,44 @@
 """What a fit of `VQRIM` learns, and its calls of a cohort."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from latentome.data.calls import calls, shown_labels
+from latentome.data.outcomes.find import Outcome
 from latentome.discovery.centres import class_means
 from latentome.discovery.ensemble import Ensemble
+from latentome.discovery.linear import LinearBorders
 from latentome.discovery.single import SingleNetwork
 from latentome.discovery.tree import Tree
-from latentome.stats.markers import marker_effects
+from latentome.stats.survival import martingale_residuals
 from latentome.tumors.preparation.features import Preparation, Prepared
 from latentome.tumors.settings import FitOptions, Settings
+
+
+@dataclass(frozen=True)
+class Risks:
+    """The events of the training patients in each leaf, and those `expected` if all patients had one hazard."""
+
+    endpoint: str
+    observed: np.ndarray
+    expected: np.ndarray
+
+    @classmethod
+    def of(cls, outcome: Outcome, called: "Calls", tree: Tree) -> "Risks":
+        is_known = outcome.time.notna().to_numpy() & called.table["familiar"].to_numpy()
+        events = outcome.event.to_numpy(float)[is_known]
+        expected = events - martingale_residuals(outcome.time.to_numpy()[is_known], events)
+        leaves = np.searchsorted(tree.leaves, called.leaves[is_known])
+        n_leaves = len(tree.leaves)
+        return cls(outcome.endpoint, np.bincount(leaves, events, n_leaves), np.bincount(leaves, expected, n_leaves))
+
+    def relative(self, tree: Tree) -> np.ndarray:
+        """For each subtype: observed over expected, with half an event added to both."""
+        membership = tree.membership[:, tree.leaves]
+        return (membership @ self.observed + 0.5) / (membership @ self.expected + 0.5)
 
 
 @dataclass(frozen=True)
@@ -27,13 +52,18 @@ class Fitted:
     settings: Settings
     fit_options: FitOptions | None
     preparation: Preparation
-    classifier: Ensemble | SingleNetwork
+    classifier: Ensemble | SingleNetwork | LinearBorders
     tree: Tree
     anchor_names: list[str]
     touches: np.ndarray
     features: list[str]
     means: np.ndarray
     is_adapted: bool = False
+    risks: Risks | None = None
+
+    def as_first_cut(self) -> "Fitted":
+        """With the subtypes of the fit, whatever has been split or merged since."""
+        return replace(self, tree=self.tree.cut(None))
 
     @property
     def names(self) -> list[str]:
@@ -49,12 +79,16 @@ class Fitted:
         return self._patients.sum(axis=1)
 
     @cached_property
+    def subtype_means(self) -> np.ndarray:
+        """(subtypes, features), standardised."""
+        return self._patients @ self.means / self.sizes[:, None].clip(1)
+
+    @cached_property
     def effects(self) -> np.ndarray:
-        """`effects_of` the training cohort, for the subtypes of the cut."""
+        """(subtypes, features): Cohen's d of each subtype against the rest, in the training cohort."""
         n_patients = self.sizes.sum()
         shares = self.sizes[:, None] / n_patients
-        means = self._patients @ self.means / self.sizes[:, None].clip(1)
-        differences = means / (1 - shares).clip(1e-9) * (shares < 1)
+        differences = self.subtype_means / (1 - shares).clip(1e-9) * (shares < 1)
         scatter = n_patients * (1 - shares * (1 - shares) * differences**2)
         return differences / np.sqrt(scatter.clip(1e-9) / (n_patients - 2))
 
@@ -82,6 +116,10 @@ class Calls:
         """With "unassigned" for the unfamiliar patients."""
         return shown_labels(self.table)
 
+    def without_calls_by_ranks(self) -> "Calls":
+        novelty = np.where(self.prepared.is_by_ranks, np.inf, self.prepared.novelty)
+        return replace(self, prepared=replace(self.prepared, novelty=novelty))
+
     def take(self, rows: np.ndarray) -> "Calls":
         return Calls(self.prepared.take(rows), self.probabilities.iloc[rows], self.leaves[rows])
 
@@ -91,11 +129,3 @@ def leaf_means(prepared: Prepared, tree: Tree, leaves: np.ndarray) -> np.ndarray
     features = prepared.features
     standard = (features - features.mean(axis=0)) / features.std(axis=0).clip(1e-6)
     return class_means(standard, np.searchsorted(tree.leaves, leaves), len(tree.leaves))
-
-
-def effects_of(prepared: Prepared, labels: np.ndarray, n_subtypes: int) -> np.ndarray:
-    """(subtypes, features): Cohen's d of each subtype against the rest; 0 for one with no patients."""
-    groups = pd.Series(pd.Categorical.from_codes(labels, range(n_subtypes)))
-    features = pd.RangeIndex(prepared.features.shape[1])
-    table = marker_effects(prepared.features, groups, features).pivot(index="group", columns="feature", values="effect")
-    return table.reindex(index=range(n_subtypes), columns=features).fillna(0).to_numpy(np.float32)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from latentome.data.classes import Classes
 from latentome.data.columns import as_text, require_column
 from latentome.data.copies import report_copies
 from latentome.data.keys import MRNA
+from latentome.data.outcomes.find import find_outcome
 from latentome.discovery import single
 from latentome.discovery.classifier import Classifier
 from latentome.discovery.ensemble import Ensemble
@@ -22,17 +23,21 @@ from latentome.discovery.recutting import Recuttable
 from latentome.discovery.single import SingleNetwork
 from latentome.discovery.tree import Tree
 from latentome.errors import InputError, require_count, some
-from latentome.progress import warn
+from latentome.progress import note, warn
 from latentome.store.models import SavedModel
 from latentome.training.model import Model
 from latentome.training.runtime import limited_threads, one_thread, pick_device
-from latentome.tumors.fitted import Calls, Fitted, leaf_means
-from latentome.tumors.preparation.features import Prepared, modalities_of, values_of
+from latentome.tumors.adapting import adapted, is_centred, require_usual_mix
+from latentome.tumors.fitted import Calls, Fitted, Risks, leaf_means
+from latentome.tumors.placing import placement_of
+from latentome.tumors.preparation.features import LEAST_PATIENTS, Prepared, modalities_of, values_of
 from latentome.tumors.preparation.outliers import prepared_without_outliers
 from latentome.tumors.separation import describe_separation, touching_leaves
 from latentome.tumors.settings import FitOptions, Settings
 
 _MOST_FOR_ONE_THREAD = 2000
+# Of a cohort, the share that may be unusual without saying anything of the whole.
+_FEW = 0.2
 
 
 class VQRIM(Model[Fitted], Recuttable):
@@ -146,7 +151,7 @@ class VQRIM(Model[Fitted], Recuttable):
             anchors = self._anchors(cohort.obs, anchors_key)
             classifier: Ensemble | SingleNetwork
             if is_paper:
-                others = [preparation.adapted(other).apply(other).features for other in pretrain]
+                others = [preparation.standardised_within(other)[0].apply(other).features for other in pretrain]
                 classifier = self._single_network(prepared.features, others)
                 tree = Tree.flat(classifier.probabilities(prepared).argmax(axis=1))
             else:
@@ -242,25 +247,57 @@ class VQRIM(Model[Fitted], Recuttable):
         Annotations(columns, self._classifier.embed(called.prepared)).write_to(cohort)
 
     def adapt(self, cohort: AnnData) -> Self:
-        """Adapt to another platform, by centring and scaling each feature on it.
+        """Adapt to another platform, by estimating each feature's offset and scale there, and the cohort's mix.
+
+        A cohort whose values already fit the model leaves it as it is. One that does not vary as the training cohort
+        did, because it is of another cancer or of too few subtypes, is refused.
 
         Parameters
         ----------
         cohort
-            At least 20 patients of that platform, with a mix of subtypes like that of the training cohort.
+            At least 20 patients of that platform.
 
         Returns
         -------
         VQRIM
             A new model.
         """
+        values_of(cohort)
+        if cohort.n_obs < LEAST_PATIENTS:
+            raise InputError(f"Adapting needs at least {LEAST_PATIENTS} patients, and there are {cohort.n_obs}.")
         with self._threads_for(cohort):
-            model = self._changed(preparation=self.fitted.preparation.adapted(cohort), is_adapted=True)
-        warn(
-            "Adapting takes the new cohort to have about the same mix of subtypes as the training cohort. If it was "
-            "selected (by receptor status or grade, say), the calls are shifted towards the subtypes that it lacks."
-        )
-        return model
+            if not is_centred(cohort) and np.mean(self.fitted.preparation.apply(cohort).novelty > 1) <= _FEW:
+                note("The cohort fits the model as it is, so there was nothing to adapt.")
+                return self._changed()
+            return self._changed(preparation=adapted(self.fitted, cohort), is_adapted=True)
+
+    def remember_survival(
+        self,
+        cohort: AnnData,
+        *,
+        endpoint: str | None = None,
+        time: str | None = None,
+        event: str | None = None,
+        max_follow_up: float | None = None,
+    ) -> Self:
+        """Keep how survival ranks the subtypes, for `analyse_cohort` to test in other cohorts. No call changes.
+
+        Parameters
+        ----------
+        cohort
+            The training cohort.
+        endpoint, time, event, max_follow_up
+            As for `analyse_survival`.
+
+        Returns
+        -------
+        VQRIM
+            A new model.
+        """
+        endpoint = endpoint or (None if time or event else "os")
+        outcome = find_outcome(cohort.obs, endpoint=endpoint, time=time, event=event, max_follow_up=max_follow_up)
+        assert outcome is not None
+        return self._changed(risks=Risks.of(outcome, self.call(cohort, is_training_data=True), self._tree))
 
     @classmethod
     def restored(cls, saved: SavedModel, *, device: str, n_threads: int | None) -> Self:
@@ -268,6 +305,10 @@ class VQRIM(Model[Fitted], Recuttable):
         model = cls(**asdict(fitted.settings), seed=fitted.seed, device=device, n_threads=n_threads)
         model._fitted = fitted
         return model
+
+    def with_fit(self, fitted: Fitted) -> Self:
+        """A new model with the same options."""
+        return self._changed(**{part.name: getattr(fitted, part.name) for part in fields(fitted)})
 
     @property
     def n_subtypes(self) -> int | None:
@@ -293,20 +334,26 @@ class VQRIM(Model[Fitted], Recuttable):
         and `attrs["structure_p"]` its p-value.
         """
         if (found := self._classifier.evidence) is None:
-            raise InputError("The preset 'paper' tries no other K and has no test for structure. Use the default.")
+            raise InputError("The preset 'paper' and a panel try no other K, and have no test for structure.")
         return found.table(self._tree.node_names)
 
-    def prepare(self, cohort: AnnData) -> Prepared:
+    def prepare(self, cohort: AnnData, *, is_training_data: bool = False) -> Prepared:
         """The standardised features that the model reads, and their principal components."""
         values_of(cohort)
+        # Where the platform is known to be the model's, a patient that does not fit is an outlier.
+        is_own_platform = is_training_data or self.fitted.is_adapted
         with self._threads_for(cohort):
-            return self.fitted.preparation.apply(cohort)
+            prepared = self.fitted.preparation.apply(cohort, by_ranks=not is_own_platform)
+            if not is_own_platform and is_centred(cohort):
+                require_usual_mix(self.fitted, cohort, is_other_platform=prepared.is_by_ranks.mean() > 0.5)
+        _report(prepared)
+        return prepared
 
-    def call(self, cohort: AnnData) -> Calls:
+    def call(self, cohort: AnnData, *, is_training_data: bool = False) -> Calls:
         """Prepare the cohort and classify it, once for all that is made from its calls."""
-        prepared = self.prepare(cohort)
+        prepared = self.prepare(cohort, is_training_data=is_training_data)
         with limited_threads(self.n_threads):
-            placement = Placement.of(self._tree.divisions, self._classifier.choices(prepared), cohort.n_obs)
+            placement = placement_of(self.fitted, prepared)
         probabilities = pd.DataFrame(placement.probabilities(self._tree), cohort.obs_names, self._tree.names)
         return Calls(prepared, probabilities, placement.leaves)
 
@@ -371,4 +418,20 @@ class VQRIM(Model[Fitted], Recuttable):
             n_epochs=self.settings.n_epochs,
             seed=self.seed,
             device=device,
+        )
+
+
+def _report(prepared: Prepared) -> None:
+    n_rows = len(prepared.novelty)
+    is_unfamiliar = prepared.novelty > 1
+    if n_by_ranks := (prepared.is_by_ranks & ~is_unfamiliar).sum():
+        (warn if n_by_ranks > _FEW * n_rows else note)(
+            f"{n_by_ranks:,} of the {n_rows:,} samples do not fit the model as they are, as in another unit, study or "
+            "platform, and were called from the ranks of their genes. That takes them to be of the model's cancer, "
+            "which the command predict and analyse_cohort test in a cohort."
+        )
+    if is_unfamiliar.sum() > _FEW * n_rows:
+        warn(
+            f"{is_unfamiliar.sum():,} of the {n_rows:,} samples are unlike the training data and are left unassigned; "
+            "so many put the other calls in doubt too. For a cohort of the same cancer, try --adapt."
         )

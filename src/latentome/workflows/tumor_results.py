@@ -15,6 +15,8 @@ def write_results(run: Run, analysis: CohortAnalysis) -> list[str]:
         run.write("levels", analysis.levels.add_prefix("K = ").rename_axis("sample"))
     run.write("k_evidence", analysis.evidence)
     run.write("replication", analysis.replication)
+    if analysis.survival_order is not None:
+        run.write("survival_order", analysis.survival_order.risks.assign(trend_p=analysis.survival_order.p))
     run.write("markers", analysis.markers)
     run.write("enrichment", analysis.enrichment)
     if analysis.associations is not None and len(analysis.associations):

@@ -6,11 +6,15 @@ from typing import Any
 
 from anndata import AnnData
 
+from latentome.errors import InputError
 from latentome.io.cohort.read import read_cohort
 from latentome.io.text.gene_sets import read_gene_sets
+from latentome.report.panel_page import describe_panel
+from latentome.tumors.analysis.panel import reduce_to_panel
 from latentome.tumors.analysis.questions import Questions
 from latentome.tumors.analysis.result import answer
 from latentome.tumors.model import VQRIM
+from latentome.workflows.load import load
 from latentome.workflows.options import CohortFit, CohortInput, CohortModel, CohortResults, Common
 from latentome.workflows.run import Run, started
 from latentome.workflows.tumor_results import write_results
@@ -28,7 +32,12 @@ def fit(
 def fit_in(run: Run, model: VQRIM, cohort: AnnData, fitting: CohortFit, wanted: CohortResults) -> list[str]:
     questions = questions_of(cohort, wanted, fitting.anchors_key)
     keywords: dict[str, Any] = asdict(fitting) | {"pretrain": [read_cohort(path) for path in fitting.pretrain]}
-    model.fit(cohort, **keywords).save(run.model_folder)
+    model.fit(cohort, **keywords)
+    if questions.outcome is not None:
+        model = model.remember_survival(
+            cohort, endpoint=wanted.endpoint, time=wanted.time, event=wanted.event, max_follow_up=wanted.max_follow_up
+        )
+    model.save(run.model_folder)
     return write_results(run, answer(model, cohort, questions, is_training_data=True))
 
 
@@ -38,6 +47,23 @@ def predict_in(run: Run, model: VQRIM, cohort: AnnData, *, wanted: CohortResults
         model = model.adapt(cohort)
     model.save(run.model_folder)
     return write_results(run, answer(model, cohort, questions, is_training_data=False))
+
+
+def panel(folder: Path, mrna: Path, *, n_genes: int, source: CohortInput, common: Common) -> list[str]:
+    """Returns the findings."""
+    model = load(folder, device=common.device, n_threads=common.threads)
+    if not isinstance(model, VQRIM):
+        raise InputError(f"{folder} is a model of single cells. A panel needs one of tumours.")
+    with started("tumors panel", common, source, model=folder, mrna=mrna, n_genes=n_genes) as run:
+        found = reduce_to_panel(model, read_cohort(mrna, **asdict(source)), n_genes=n_genes)
+        found.model.save(run.model_folder)
+        run.write("panel", found.genes)
+        run.write("panel_agreement", found.agreement)
+        run.write("panel_calls", found.calls.rename_axis("sample"))
+        page = run.page("A panel of genes")
+        describe_panel(page, found)
+        page.write(run.remarks)
+        return page.findings
 
 
 def questions_of(cohort: AnnData, wanted: CohortResults, anchors_key: str | None = None) -> Questions:

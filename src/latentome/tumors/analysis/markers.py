@@ -1,4 +1,4 @@
-"""What each subtype expresses: marker genes, gene sets, and whether the markers hold in another cohort."""
+"""What each subtype expresses: marker genes and gene sets."""
 
 from collections.abc import Mapping, Sequence
 
@@ -12,14 +12,12 @@ from latentome.data.rows import sample_of
 from latentome.errors import InputError, some
 from latentome.stats.markers import marker_effects, top_markers
 from latentome.stats.testing import false_discovery_rate
-from latentome.tumors.fitted import Calls, Fitted, effects_of
 from latentome.tumors.preparation.features import modalities_of, values_of
 from latentome.tumors.preparation.scale import Scale, kind_of, varies
 
 _MOST_PATIENTS = 2000
 _N_MARKERS = 200
 _LEAST_SET_SIZE = 5
-_LEAST_PATIENTS = 3
 
 
 def subtype_effects(cohort: AnnData, labels: pd.Series) -> pd.DataFrame:
@@ -77,25 +75,3 @@ def enrichment(effects: pd.DataFrame, sets: Mapping[str, pd.Index]) -> pd.DataFr
         tables.append(pd.DataFrame(columns).sort_values("p", kind="stable"))
     table = pd.concat(tables, ignore_index=True)
     return table.assign(fdr=false_discovery_rate(table["p"].to_numpy()))
-
-
-def replication(fitted: Fitted, called: Calls) -> pd.DataFrame:
-    """Each subtype's share of both cohorts, and the agreement of its strongest training markers in the new one."""
-    codes = pd.Index(fitted.names).get_indexer(called.labels.astype(str))
-    sizes = np.bincount(codes[codes >= 0], minlength=len(fitted.names))
-    is_measured = called.prepared.is_measured
-    in_training = fitted.effects[:, is_measured]
-    here = effects_of(called.prepared, codes, len(fitted.names))[:, is_measured]
-    agreement = np.full((len(sizes), 2), np.nan)
-    for subtype, (before, now) in enumerate(zip(in_training, here, strict=True)):
-        if _LEAST_PATIENTS <= sizes[subtype] <= sizes.sum() - _LEAST_PATIENTS:
-            strongest = np.argsort(-np.abs(before))[: _N_MARKERS // 2]
-            agreement[subtype] = np.corrcoef(before, now)[0, 1], np.mean(before[strongest] * now[strongest] > 0)
-    columns = {
-        "patients": sizes,
-        "share": sizes / max(1, sizes.sum()),
-        "share_in_training": fitted.sizes / fitted.sizes.sum(),
-        "effect_correlation": agreement[:, 0],
-        "markers_in_same_direction": agreement[:, 1],
-    }
-    return pd.DataFrame(columns, pd.Index(fitted.names, name="subtype"))

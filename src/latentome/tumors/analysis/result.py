@@ -19,8 +19,9 @@ from latentome.tumors.analysis.established import (
     established_labels,
     held_out_anchors,
 )
-from latentome.tumors.analysis.markers import enrichment, replication, subtype_effects
+from latentome.tumors.analysis.markers import enrichment, subtype_effects
 from latentome.tumors.analysis.questions import Questions
+from latentome.tumors.analysis.replication import SurvivalOrder, none_replicates, replication, survival_order
 from latentome.tumors.analysis.survival import SurvivalAnalysis, survival_of
 from latentome.tumors.analysis.views import ConsensusMatrix, MarkerHeatmap, PatientMap
 from latentome.tumors.fitted import Fitted
@@ -75,7 +76,8 @@ class CohortAnalysis:
     method
         The facts about the model that a methods section needs.
     calls
-        For each patient: `label` (which may be "unassigned"), `confidence`, `best_label`, `novelty` and `familiar`.
+        For each patient: `label` (which may be "unassigned"), `confidence`, `best_label`, `novelty`, `familiar`, and
+        whether it was called `by_ranks`.
     probabilities
         Patients x subtypes.
     sizes
@@ -91,7 +93,9 @@ class CohortAnalysis:
     evidence
         `VQRIM.evidence`, for the training cohort.
     replication
-        For a new cohort: each subtype's share, and how its markers hold.
+        For a new cohort: each subtype's `verdict`, and the measures behind it.
+    survival_order
+        For a new cohort: the subtypes' `risks` in training and here, and the `p` of a trend along the former.
     agreement
         With the established labels: their `column`, the `cross_table` and the `ami`.
     held_out_anchors
@@ -125,6 +129,7 @@ class CohortAnalysis:
     levels: pd.DataFrame
     evidence: pd.DataFrame | None
     replication: pd.DataFrame | None
+    survival_order: SurvivalOrder | None
     agreement: Agreement | None
     held_out_anchors: HeldOutAnchors | None
     markers: pd.DataFrame | None
@@ -194,10 +199,16 @@ def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_d
     if is_training_data and (anchors_key := _fit_options(model).anchors_key) is not None:
         held_out = held_out_anchors(model, cohort, _fit_options(model), anchors_key)
 
-    called = model.call(cohort)
+    called = model.call(cohort, is_training_data=is_training_data)
+    has_subtypes = len(fitted.names) > 1
+    replicated = None
+    if has_subtypes and not is_training_data and cohort.n_obs >= _LEAST_TO_DESCRIBE:
+        replicated = replication(fitted, cohort, called)
+        if none_replicates(replicated):
+            # Ranks can hardly tell a related cancer from another platform, and the cohort has now told.
+            called = called.without_calls_by_ranks()
     labels = called.labels
     assigned = labels.where(labels != UNASSIGNED)
-    has_subtypes = len(fitted.names) > 1
     has_evidence = is_training_data and fitted.classifier.evidence is not None
     has_enough = assigned.count() >= _LEAST_TO_DESCRIBE
 
@@ -225,11 +236,15 @@ def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_d
         survival, established_survival = _survival(cohort, labels, questions, model.seed)
 
     calls = called.table.assign(label=labels, best_label=called.table["label"])
+    calls["by_ranks"] = called.prepared.is_by_ranks
+    order = None
+    if replicated is not None and survival is not None and questions.outcome is not None:
+        order = survival_order(fitted, called, questions.outcome)
     has_map = cohort.n_obs >= _LEAST_TO_DESCRIBE
     return CohortAnalysis(
         is_training_data=is_training_data,
         method=Method.of(fitted),
-        calls=calls[["label", "confidence", "best_label", "novelty", "familiar"]],
+        calls=calls[["label", "confidence", "best_label", "novelty", "familiar", "by_ranks"]],
         probabilities=called.probabilities,
         sizes=labels.value_counts(sort=False),
         n_uncertain=int((calls["confidence"] < UNCERTAIN_BELOW).sum()),
@@ -237,7 +252,8 @@ def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_d
         tree=model.tree,
         levels=levels_of(fitted.tree, called.leaves, cohort.obs_names),
         evidence=model.evidence if has_evidence else None,
-        replication=replication(fitted, called) if has_enough and not is_training_data else None,
+        replication=replicated,
+        survival_order=order,
         agreement=agreement,
         held_out_anchors=held_out,
         markers=markers,

@@ -10,6 +10,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
 from latentome.data.columns import require_column
+from latentome.discovery.ensemble import Ensemble
 from latentome.errors import InputError
 from latentome.stats.components import plane_of, unit_rows
 from latentome.stats.maps import rows_to_show, tsne
@@ -75,8 +76,8 @@ class ConsensusMatrix:
     @classmethod
     def of(cls, model: VQRIM, called: Calls) -> "ConsensusMatrix":
         classifier = model.fitted.classifier
-        if classifier.n_networks == 1:
-            raise InputError("The preset 'paper' is one network, and has no consensus. Use the default.")
+        if not isinstance(classifier, Ensemble):
+            raise InputError("The preset 'paper' is one network, and a panel has none, so they have no consensus.")
         sample = called.take(rows_to_show(len(called.table), None, _MOST_COLUMNS))
         labels = sample.table["label"]
         votes = classifier.votes(sample.prepared, len(model.subtypes))

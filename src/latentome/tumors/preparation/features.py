@@ -1,6 +1,6 @@
 """From a cohort to standardised features and their principal components, one patient at a time."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,11 @@ from latentome.progress import note, warn
 from latentome.stats.components import principal_axes
 from latentome.tumors.preparation.modality import Modality
 from latentome.tumors.preparation.novelty import Novelty, explained_as_if_new
+from latentome.tumors.preparation.ranks import LEAST_GENES, Patterns, RankReader
 from latentome.tumors.preparation.sex_genes import is_sex_gene
 
 LEAST_PATIENTS = 20
-_N_AXES = 150
+N_AXES = 150
 _AXES_THAT_EXPLAIN = 25
 _GENES_PER_MIRNA = 10
 _PATIENTS_PER_BATCH = 3
@@ -29,13 +30,19 @@ _LEAST_SHARE_OF_GENES = 0.3
 
 @dataclass(frozen=True)
 class Prepared(Rows):
-    """`features` are centred, with what was not measured inferred; `is_measured` marks those that most rows have."""
+    """`features` are centred, with what was not measured inferred; `is_measured` marks those that most rows have.
+
+    For a row that `is_by_ranks`, `doubts` has a root of the covariance of its leading scores.
+    """
 
     is_measured: np.ndarray
     novelty: np.ndarray
+    is_by_ranks: np.ndarray
+    doubts: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Prepared":
-        return replace(self, features=self.features[rows], scores=self.scores[rows], novelty=self.novelty[rows])
+        by_row = ("features", "scores", "novelty", "is_by_ranks", "doubts")
+        return replace(self, **{name: getattr(self, name)[rows] for name in by_row})
 
 
 @dataclass(frozen=True)
@@ -54,8 +61,10 @@ class Preparation:
     variances: np.ndarray
     noise: float
     novelty: Novelty
-    # A patient with more of the genes unmeasured is left unassigned.
-    most_missing: float = 0.7
+    # A patient is read by ranks if its spread, against a training patient's, is less, or if it lacks more of the genes.
+    least_spread: float
+    most_missing: float = 0.2
+    rank_reader: RankReader = field(default_factory=RankReader)
 
     @classmethod
     def fit(cls, cohort: AnnData, *, batch_key: str | None, n_genes: int, keep_sex_genes: bool) -> "Preparation":
@@ -75,13 +84,13 @@ class Preparation:
             for name, count in ((MRNA, n_genes), (MIRNA, max(20, n_genes // _GENES_PER_MIRNA)))
             if (kinds == name).any()
         ]
-        standard, _ = _standardised(modalities, cohort, batches.codes)
+        standard = _standardised(modalities, _values_by_modality(modalities, cohort), batches.codes)
         centre = np.nanmean(standard, axis=0)
         standard -= centre
         features = np.nan_to_num(standard)
         # Zeros would set patients who lack a modality apart, so the axes are found again once those are filled.
         for _ in range(2 if np.isnan(standard).mean() > 0.01 else 1):
-            axes, singular = principal_axes(features, _N_AXES)
+            axes, singular = principal_axes(features, N_AXES)
             variances = singular**2 / len(features)
             n_explaining = min(_AXES_THAT_EXPLAIN, len(features) // 4, features.shape[1] // 4, len(singular))
             noise = max(1e-6, float(features.var(axis=0).sum() - variances[:n_explaining].sum()) / features.shape[1])
@@ -96,68 +105,116 @@ class Preparation:
             variances=variances[:n_explaining],
             noise=noise,
             novelty=Novelty.fit(standard, explained_as_if_new(features, axes, n_explaining)),
+            # Ratios and z-scores lack the common profile that makes patients' spreads nearly equal.
+            least_spread=0.45 if modalities[0].scale.is_relative else 0.8,
         )
 
-    def apply(self, cohort: AnnData) -> Prepared:
-        standard, is_off_scale = self._centred(cohort)
-        explaining = self.axes[:, : len(self.variances)]
-        features = _filled(standard, explaining, self.variances, self.noise)
-        novelty = self.novelty.of(standard, features @ explaining @ explaining.T)
-        n_first = len(self.modalities[0].genes)
-        missing_share = np.isnan(standard[:, self.columns[:n_first]]).mean(axis=1)
-        novelty[missing_share > self.most_missing] = np.inf
-        n_unfamiliar = (novelty > 1).sum()
-        if (is_foreign := is_off_scale & (novelty > 1)).mean() > 0.5:
-            raise InputError(
-                f"The values of {some(cohort.obs_names[is_foreign], 3)} are on another scale or platform than the "
-                "model's training data, and cannot be converted one sample at a time. For a whole cohort of the same "
-                "kind of tumour, use --adapt (in Python, model.adapt)."
-            )
-        if n_unfamiliar > len(novelty) / 5:
-            warn(
-                f"{n_unfamiliar:,} of the {len(novelty):,} samples are unlike the training data and are left "
-                "unassigned; so many put the other calls in doubt too. If this is the same kind of tumour on another "
-                "platform, use --adapt."
-            )
+    def apply(self, cohort: AnnData, *, by_ranks: bool = False) -> Prepared:
+        """With `by_ranks`, a patient whose values do not fit as they are is read from the ranks of its genes."""
+        values = _values_by_modality(self.modalities, cohort)
+        standard = self.centred(values, self._batches(cohort))
+        features, explained = self._filled_and_explained(standard)
+        novelty = self.novelty.of(standard, explained)
+        is_unreadable = self._is_unreadable(standard)
+        novelty[is_unreadable] = np.inf
+
+        is_by_ranks = np.zeros(cohort.n_obs, bool)
+        doubts = np.zeros((cohort.n_obs, len(self.variances), len(self.variances)), np.float32)
+        if by_ranks and len(misfits := np.flatnonzero(novelty > 1)):
+            posterior = self.rank_reader.read(values[0][misfits], self._patterns)
+            is_better = (posterior.novelty <= 1) | is_unreadable[misfits]
+            rows = misfits[is_better]
+            is_by_ranks[rows] = True
+            features[rows] = posterior.latent[is_better] @ self.loadings.T
+            features[np.ix_(rows, self.first_columns)] += posterior.noise[is_better] / self._units
+            doubts[rows] = np.sqrt(self.variances)[:, None] * posterior.doubt[is_better]
+            novelty[rows] = posterior.novelty[is_better]
         return Prepared(
             features=features,
             scores=features.astype(float) @ self.axes,
             is_measured=np.isnan(standard).mean(axis=0) < 0.5,
             novelty=novelty,
+            is_by_ranks=is_by_ranks,
+            doubts=doubts,
         )
 
-    def adapted(self, cohort: AnnData) -> "Preparation":
-        """Each feature gets the mean and spread that it has in `cohort`."""
-        if cohort.n_obs < LEAST_PATIENTS:
-            raise InputError(
-                f"Adapting needs a cohort of at least {LEAST_PATIENTS} patients, and there are {cohort.n_obs}."
-            )
+    def standardised_within(self, cohort: AnnData) -> tuple["Preparation", list[np.ndarray]]:
+        """Each feature gets the mean and spread that it has in `cohort`. Also gives the values of each modality."""
         modalities = list[Modality]()
+        kept_values = []
         columns = []
         start = 0
-        for modality in self.modalities:
-            values = _values_for(modality, cohort, is_required=not modalities)
-            if (~np.isnan(values).all(axis=1)).sum() >= LEAST_PATIENTS:
+        for modality, values in zip(self.modalities, _values_by_modality(self.modalities, cohort), strict=True):
+            if not modalities or (~np.isnan(values).all(axis=1)).sum() >= LEAST_PATIENTS:
                 own, kept = modality.adapted(values)
                 modalities.append(own)
+                kept_values.append(values[:, kept])
                 columns.append(self.columns[start + kept])
             start += len(modality.genes)
         plain = replace(self, modalities=modalities, columns=np.concatenate(columns), batch_key=None, batch_names=[])
-        standard = plain._centred(cohort)[0]
-        explaining = self.axes[:, : len(self.variances)]
-        explained = _filled(standard, explaining, self.variances, self.noise) @ explaining @ explaining.T
-        return replace(plain, novelty=Novelty.fit(standard, explained))
+        return plain, kept_values
 
-    def _centred(self, cohort: AnnData) -> tuple[np.ndarray, np.ndarray]:
+    def centred(self, values: list[np.ndarray], batches: np.ndarray | None = None) -> np.ndarray:
+        """(rows, features), with NaN for what was not measured."""
+        batches = np.full(len(values[0]), -1) if batches is None else batches
+        standard = np.full((len(batches), len(self.centre)), np.nan, np.float32)
+        standard[:, self.columns] = _standardised(self.modalities, values, batches)
+        return standard - self.centre
+
+    def filled(self, standard: np.ndarray) -> np.ndarray:
+        return _filled(standard, self.axes[:, : len(self.variances)], self.variances, self.noise)
+
+    def with_novelty_of(self, standard: np.ndarray) -> "Preparation":
+        return replace(self, novelty=self.novelty.recentred(standard, self._filled_and_explained(standard)[1]))
+
+    @property
+    def first_columns(self) -> np.ndarray:
+        """Those of the first modality, which every patient must have."""
+        return self.columns[: len(self.modalities[0].genes)]
+
+    @property
+    def loadings(self) -> np.ndarray:
+        """(features, leading axes), for latent variables of variance 1."""
+        return self.axes[:, : len(self.variances)] * np.sqrt(self.variances, dtype=float)
+
+    @property
+    def _units(self) -> np.ndarray:
+        """A step of 1 in each feature of the first modality, on the log scale."""
+        return self.modalities[0].deviations.astype(float) / self.modalities[0].weights
+
+    @property
+    def _patterns(self) -> Patterns:
+        columns = self.first_columns
+        return Patterns(
+            means=self.modalities[0].means + self.centre[columns] * self._units,
+            loadings=self.loadings[columns] * self._units[:, None],
+            noise=self.novelty.variances[columns] * self._units**2,
+            is_relative=self.modalities[0].scale.is_relative,
+        )
+
+    def _filled_and_explained(self, standard: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        features = self.filled(standard)
+        explaining = self.axes[:, : len(self.variances)]
+        return features, features @ explaining @ explaining.T
+
+    def _is_unreadable(self, standard: np.ndarray) -> np.ndarray:
+        """Values in a smaller unit leave little unexplained, and could pass for those of a familiar patient."""
+        first = self.modalities[0]
+        is_missing = np.isnan(standard[:, self.first_columns])
+        deviations = np.nan_to_num(standard[:, self.first_columns]) * self._units.astype(np.float32)
+        profile = np.zeros_like(first.means) if first.scale.is_relative else first.means - first.means.mean()
+        squares = np.square(deviations + profile).sum(axis=1, where=~is_missing)
+        expected = ~is_missing @ (np.square(profile) + np.square(first.deviations))
+        return (squares < self.least_spread**2 * expected) | (is_missing.mean(axis=1) > self.most_missing)
+
+    def _batches(self, cohort: AnnData) -> np.ndarray:
         batches = known_batches(cohort.obs, self.batch_key, self.batch_names)
         if self.batch_key is not None and (batches < 0).any():
             warn(
                 f"{(batches < 0).sum():,} samples have no '{self.batch_key}' known to the model, and get no "
                 "batch correction."
             )
-        standard = np.full((cohort.n_obs, len(self.centre)), np.nan, np.float32)
-        standard[:, self.columns], is_off_scale = _standardised(self.modalities, cohort, batches)
-        return standard - self.centre, is_off_scale
+        return batches
 
 
 def values_of(cohort: AnnData) -> np.ndarray:
@@ -179,6 +236,10 @@ def modalities_of(cohort: AnnData) -> np.ndarray:
     return np.where(cohort.var[MODALITY].astype(str).str.lower() == MIRNA, MIRNA, MRNA)
 
 
+def _values_by_modality(modalities: list[Modality], cohort: AnnData) -> list[np.ndarray]:
+    return [_values_for(modality, cohort, is_required=place == 0) for place, modality in enumerate(modalities)]
+
+
 def _values_for(modality: Modality, cohort: AnnData, *, is_required: bool) -> np.ndarray:
     """The cohort's values of the modality's features, NaN for those that it lacks."""
     values = values_of(cohort)
@@ -187,9 +248,8 @@ def _values_for(modality: Modality, cohort: AnnData, *, is_required: bool) -> np
         warn(f"The model was fitted with {modality.name}, which the data lacks; it was inferred from the mRNA.")
         return np.full((cohort.n_obs, len(modality.genes)), np.nan, np.float32)
     what = "genes" if modality.name == MRNA else "miRNAs"
-    places = match_to_model(
-        modality.genes, Genes.of(cohort.var.iloc[offered]), least_share=_LEAST_SHARE_OF_GENES, what=what
-    )
+    least_share = min(_LEAST_SHARE_OF_GENES, LEAST_GENES / len(modality.genes))
+    places = match_to_model(modality.genes, Genes.of(cohort.var.iloc[offered]), least_share=least_share, what=what)
     if (places < 0).any():
         warn(
             f"The data lacks {(places < 0).sum():,} of the model's {len(places):,} {what}; they were inferred "
@@ -198,12 +258,8 @@ def _values_for(modality: Modality, cohort: AnnData, *, is_required: bool) -> np
     return np.where(places >= 0, values[:, offered[places]], np.nan)
 
 
-def _standardised(modalities: list[Modality], cohort: AnnData, batches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    parts = [
-        modality.standardise(_values_for(modality, cohort, is_required=place == 0), batches)
-        for place, modality in enumerate(modalities)
-    ]
-    return np.hstack([part.values for part in parts]), np.any([part.is_off_scale for part in parts], axis=0)
+def _standardised(modalities: list[Modality], values: list[np.ndarray], batches: np.ndarray) -> np.ndarray:
+    return np.hstack([modality.standardise(own, batches) for modality, own in zip(modalities, values, strict=True)])
 
 
 def _filled(standard: np.ndarray, axes: np.ndarray, variances: np.ndarray, noise: float) -> np.ndarray:

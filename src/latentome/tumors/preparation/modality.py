@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from latentome.data.counts import is_whole
 from latentome.data.genes import Genes
 from latentome.errors import InputError
-from latentome.progress import note, warn
+from latentome.progress import note
 from latentome.stats.components import principal_axes
 from latentome.tumors.preparation.scale import KINDS, Scale, kind_of, row_medians, varies
 
@@ -17,25 +16,11 @@ _SPREAD_POWER = 0.5
 _MOST_ROWS_TO_CHOOSE_BY = 1000
 _MOST_MISSING = 0.2
 _LEAST_FEATURES = 10
-# Of the level and of the spread, so that a cohort normalised to the last digit does not make every other row odd.
-_LEAST_DEVIATIONS = (0.25, 0.04)
-
-
-@dataclass(frozen=True)
-class Standardised:
-    """`is_off_scale` marks rows whose overall level or kind of numbers is not that of the training data."""
-
-    values: np.ndarray
-    is_off_scale: np.ndarray
 
 
 @dataclass(frozen=True)
 class Modality:
-    """`profile` is the mean row as given. `means` and `deviations` are on the log scale, as are `batch_shifts`.
-
-    A row's level is its median distance from `means`, and its spread the log of its standard deviation over the
-    one expected. `level_and_spread` has their means and deviations in the training cohort: they tell a row's unit.
-    """
+    """`profile` is the mean row as given. `means` and `deviations` are on the log scale, as are `batch_shifts`."""
 
     name: str
     genes: Genes
@@ -45,11 +30,8 @@ class Modality:
     deviations: np.ndarray
     weights: np.ndarray
     batch_shifts: np.ndarray
-    level_and_spread: np.ndarray
     # Standardised values are clipped here, so that no one feature decides a call.
     largest_z: float = 3.0
-    # A row whose level and spread are more standard deviations out than this may be in another unit.
-    outlier_limit: float = 5.0
 
     @classmethod
     def fit(
@@ -97,8 +79,6 @@ class Modality:
         left = logged - means - (shifts[batches] if n_batches else 0)
         deviations = np.nanstd(left, axis=0).clip(1e-6)
         weights = (deviations / np.median(deviations)).clip(0.01, 10) ** _SPREAD_POWER
-        summaries = np.column_stack([levels, _spreads(logged, means, deviations)])
-        level_and_spread = np.stack([summaries.mean(axis=0), np.maximum(summaries.std(axis=0), _LEAST_DEVIATIONS)])
         return cls(
             name=name,
             genes=genes,
@@ -108,74 +88,24 @@ class Modality:
             deviations=deviations,
             weights=weights,
             batch_shifts=shifts,
-            level_and_spread=level_and_spread,
         )
 
     def adapted(self, values: np.ndarray) -> tuple["Modality", np.ndarray]:
         """Standardised by the cohort in `values` itself, and which features it can do that for."""
         kept = np.flatnonzero(varies(values))
+        if len(kept) < _LEAST_FEATURES:
+            raise InputError(f"Only {len(kept)} of the model's {self.name} features vary among these patients.")
         values = values[:, kept]
         scale = Scale.fit(values, kind_of(values))
-        note(f"The new {self.name} values were taken to be {KINDS[scale.kind]}.")
         own = Modality.of(self.name, values, self.genes.take(kept), scale, np.full(len(values), -1))
-        adapted = replace(own, weights=self.weights[kept], largest_z=self.largest_z, outlier_limit=self.outlier_limit)
-        return adapted, kept
+        return replace(own, weights=self.weights[kept], largest_z=self.largest_z), kept
 
-    def standardise(self, values: np.ndarray, batches: np.ndarray) -> Standardised:
-        """`batches` is -1 where none is known. Each row is converted by itself, from whatever unit fits it best."""
-        values = values.copy()
+    def standardise(self, values: np.ndarray, batches: np.ndarray) -> np.ndarray:
+        """Each row by itself, less its level. `batches` is -1 where none is known."""
         shifts = np.vstack([self.batch_shifts, np.zeros_like(self.means)])[batches]
-        distances, outlier_scores = self._distances(values, shifts)
-        doubtful = np.flatnonzero(outlier_scores > self.outlier_limit)
-        given = values[doubtful]
-        used = np.full(len(doubtful), "", object)
-        to_beat = np.minimum(outlier_scores[doubtful] / 2, 3 * self.outlier_limit)
-        for name, convert in self.scale.conversions.items() if len(doubtful) else ():
-            converted = convert(given).astype(np.float32)
-            new_distances, new_outlier_scores = self._distances(converted, shifts[doubtful])
-            better = new_outlier_scores < to_beat
-            rows = doubtful[better]
-            values[rows] = converted[better]
-            distances[rows] = new_distances[better]
-            outlier_scores[rows] = new_outlier_scores[better]
-            # The conversions come in order of how common they are, so a later one must be clearly better.
-            to_beat[better] = new_outlier_scores[better] - 1
-            used[better] = name
-        for name in sorted(set(used) - {""}):
-            warn(
-                f"The {self.name} values of {(used == name).sum():,} samples were converted to the model's "
-                f"scale: {name}."
-            )
-
-        is_off_scale = outlier_scores > 2 * self.outlier_limit
-        if self.scale.has_depth:
-            negative = (values < 0).mean(axis=1)
-            is_off_scale |= ((is_whole(values) & (negative == 0)) != (self.scale.kind == "counts")) | (negative > 0.3)
-        is_off_scale &= ~np.isnan(values).all(axis=1)
-        return Standardised(
-            (distances / self.deviations).clip(-self.largest_z, self.largest_z) * self.weights, is_off_scale
-        )
-
-    def _distances(self, values: np.ndarray, shifts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """From the means, less each row's level; and how many standard deviations out its level and spread are."""
-        logged = self.scale.logged(values, self.profile)
-        distances = logged - self.means - shifts
-        levels = row_medians(distances)
-        summaries = np.column_stack([levels, _spreads(logged, self.means, self.deviations)])
-        usual, deviations = self.level_and_spread
-        return distances - levels[:, None], np.linalg.norm((summaries - usual) / deviations, axis=1)
-
-
-def _spreads(logged: np.ndarray, means: np.ndarray, deviations: np.ndarray) -> np.ndarray:
-    """The log of each row's standard deviation over the one expected, among the features that it has."""
-    is_measured = ~np.isnan(logged)
-    shares = is_measured / is_measured.sum(axis=1, keepdims=True).clip(1)
-
-    def variance(values: np.ndarray) -> np.ndarray:
-        return ((shares * np.square(values, dtype=float)).sum(axis=1) - (shares * values).sum(axis=1) ** 2).clip(0)
-
-    expected = variance(means) + shares @ deviations**2
-    return np.log((variance(np.nan_to_num(logged)) + 1e-12) / (expected + 1e-12)) / 2
+        distances = self.scale.logged(values, self.profile) - self.means - shifts
+        distances -= row_medians(distances)[:, None]
+        return (distances / self.deviations).clip(-self.largest_z, self.largest_z) * self.weights
 
 
 def _interest(logged: np.ndarray) -> np.ndarray:

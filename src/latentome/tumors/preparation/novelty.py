@@ -1,6 +1,6 @@
 """How unlike the training cohort a patient is: what the cohort's patterns of expression leave unexplained."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,6 +28,12 @@ class Novelty:
         variances = np.nansum(squares, axis=0) / (~np.isnan(squares)).sum(axis=0).clip(1) + 0.05
         scores = _residual_scores(standard, explained, variances, _EXPLAINED_WEIGHT)
         return cls(variances, _EXPLAINED_WEIGHT, NoveltyScale.fit(scores, quantile=_FAMILIAR_SHARE, spreads=(1.6, 2.2)))
+
+    def recentred(self, standard: np.ndarray, explained: np.ndarray) -> "Novelty":
+        """For another platform's noise. The limit keeps its distance, or many foreign rows would set it themselves."""
+        own = Novelty.fit(standard, explained)
+        limit = min(own.scale.limit, own.scale.typical + self.scale.limit - self.scale.typical)
+        return replace(own, scale=NoveltyScale(own.scale.typical, limit))
 
     def of(self, standard: np.ndarray, explained: np.ndarray) -> np.ndarray:
         return self.scale.novelty(_residual_scores(standard, explained, self.variances, self.explained_weight))

@@ -1,6 +1,5 @@
 """What kind of numbers a table of expression holds, and how each kind comes to a log scale."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,20 +14,6 @@ KINDS = {
     "skewed": "z-scores of unlogged values",
 }
 _UNLOGGED = ("counts", "linear")
-
-Conversion = Callable[[np.ndarray], np.ndarray]
-_TO_LOG: dict[str, Conversion] = {
-    "log2(x + 1)": lambda x: np.log2(x.clip(0) + 1),
-    "log2(x + 0.001)": lambda x: np.log2(x.clip(0) + 0.001),
-    "ln(x + 1)": lambda x: np.log1p(x.clip(0)),
-    "natural logs to log2": lambda x: x / np.log(2),
-    "log10 to log2": lambda x: x / np.log10(2),
-    "log2 to natural logs": lambda x: x * np.log(2),
-}
-_FROM_LOG: dict[str, Conversion] = {
-    "2^x - 1": lambda x: np.exp2(x.clip(None, LARGEST_LOG)) - 1,
-    "e^x - 1": lambda x: np.expm1(x.clip(None, LARGEST_LOG)),
-}
 
 
 def kind_of(values: np.ndarray) -> str:
@@ -79,9 +64,8 @@ class Scale:
         return self.kind in _UNLOGGED
 
     @property
-    def conversions(self) -> dict[str, Conversion]:
-        """The ways by which values in another unit may come to this one. Nothing undoes standardising."""
-        return _FROM_LOG if self.has_depth else _TO_LOG if self.kind == "log" else {}
+    def is_relative(self) -> bool:
+        return self.kind in ("centred", "skewed")
 
     def take(self, genes: np.ndarray) -> "Scale":
         return replace(self, floor=self.floor[genes], shift=self.shift[genes])

@@ -1,0 +1,64 @@
+"""The part of a report that says whether the subtypes hold in a new cohort."""
+
+import pandas as pd
+
+from latentome.errors import some
+from latentome.report.page import Page
+from latentome.tumors.analysis.replication import (
+    DOES_NOT,
+    ENOUGH,
+    LARGEST_P,
+    REPLICATES,
+    TOO_FEW,
+    SurvivalOrder,
+    none_replicates,
+)
+
+_LEVEL = 0.05
+_NEARLY_ALL = 0.9
+
+
+def describe_replication(page: Page, table: pd.DataFrame) -> None:
+    verdicts = [
+        f"{verdict.capitalize()}: {some(subtypes, 12)}."
+        for verdict in (REPLICATES, DOES_NOT, TOO_FEW)
+        if len(subtypes := table.index[table["verdict"] == verdict])
+    ]
+    page.findings.append(" ".join(verdicts))
+    if none_replicates(table):
+        page.findings.append(
+            "No subtype replicates, so this may be another cancer. Only patients that fit the model as they are "
+            "have a call."
+        )
+    elif table["patients"].max() > _NEARLY_ALL * table["patients"].sum():
+        page.findings.append("Nearly all have one subtype: the cohort was selected, or is of another cancer.")
+    page.heading("Do the subtypes replicate?")
+    enough = ", or ".join(f"{effect} and {fresh}" for effect, fresh in ENOUGH)
+    caption = (
+        f"A subtype replicates if its genes' effects correlate with those in training (p ≤ {LARGEST_P}, against "
+        "shuffled effects), and it correlates with a class that was found afresh in this cohort. These must reach "
+        f"{enough}."
+    )
+    if table["share"].isna().all():
+        table = table.drop(columns=["share", "share_in_training"])
+        caption += " Prevalence is no evidence in a cohort that was adapted to or centred, and is left out."
+    page.table(table, caption)
+
+
+def describe_survival_order(page: Page, order: SurvivalOrder | None, endpoint: str) -> None:
+    if order is None:
+        page.text("The model holds no survival of its training cohort, so the subtypes' order cannot be compared.")
+        return
+    risks = order.risks.dropna()
+    before, here = (", ".join(risks[column].sort_values(ascending=False).index) for column in risks)
+    if order.p <= _LEVEL:
+        verdict = "ranks the subtypes as in training"
+    elif order.p >= 1 - _LEVEL:
+        verdict = "ranks the subtypes against their order in training"
+    else:
+        verdict = "does not confirm the subtypes' order in training"
+    page.findings.append(
+        f"Survival {verdict} (test for trend, one-sided p = {order.p:.2g}). From the highest risk down, they were "
+        f"{before}, and here they are {here}."
+    )
+    page.table(order.risks, f"Observed over expected events: of {order.endpoint} in training, and of {endpoint} here.")

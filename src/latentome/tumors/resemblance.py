@@ -1,0 +1,64 @@
+"""Whether a cohort varies as the training cohort did. Its genes' correlations tell, whatever its means and units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from latentome.tumors.fitted import Fitted
+
+# Measured: 0.84 to 1 for the same cancer on another platform, and under 0.7 for nine in ten other cancers.
+LEAST_CORRELATION = 0.8
+# Measured: about 1.1 for an ordinary cohort, and under 0.7 for most cohorts of one subtype.
+LEAST_SPREAD = 0.8
+# The axes up to this one are whitened, so that a strong gradient does not stand in for the subtypes that lie along it.
+_N_STRONG_AXES = 5
+
+
+@dataclass(frozen=True)
+class Resemblance:
+    """Both are 1 in the training cohort.
+
+    `correlation` is for which genes go with the subtypes' axes. `spread` is the variance along those axes, against
+    that along the other patterns of expression, which a platform's noise weakens as much.
+    """
+
+    correlation: float
+    spread: float
+
+    @classmethod
+    def of(cls, fitted: Fitted, standard: np.ndarray, columns: np.ndarray) -> "Resemblance":
+        """`standard` has the cohort's z-scores, with no NaN, of the model's features at `columns`."""
+        loadings = fitted.preparation.loadings[columns]
+        variances = np.square(loadings).sum(axis=1) + fitted.preparation.novelty.variances[columns]
+        loadings = loadings / np.sqrt(variances)[:, None]
+        observed = standard.T.astype(float) / np.sqrt(len(standard))
+        if len(fitted.sizes) == 1:
+            return cls(_correlation(loadings, observed, loadings), 1.0)
+
+        subtypes = fitted.subtype_means[:, columns].T * np.sqrt(fitted.sizes / fitted.sizes.sum())
+        axes, singular, _ = np.linalg.svd(loadings, full_matrices=False)
+        telling = axes / np.hypot(singular, singular[: _N_STRONG_AXES + 1].min()) @ (axes.T @ subtypes)
+        between = np.linalg.svd(subtypes, full_matrices=False)[0][:, : len(fitted.sizes) - 1]
+        others = loadings - between @ (between.T @ loadings)
+
+        def variance_kept(directions: np.ndarray) -> float:
+            here, before = ((directions * _covariances(directions, root)).sum() for root in (observed, loadings))
+            # Where the subtypes are all that the genes share, there is nothing else to compare with.
+            return float(max(here, 1e-9) / before) if before > 0 else 1.0
+
+        return cls(_correlation(subtypes, observed, loadings), variance_kept(telling) / variance_kept(others))
+
+
+def _covariances(directions: np.ndarray, root: np.ndarray) -> np.ndarray:
+    """Of each gene with each direction, less the gene's own part in it. `root @ root.T` are the correlations."""
+    return root @ (root.T @ directions) - np.square(root).sum(axis=1)[:, None] * directions
+
+
+def _correlation(directions: np.ndarray, observed: np.ndarray, loadings: np.ndarray) -> float:
+    """Corrected for the sampling noise of a small cohort."""
+    n_genes, n_patients = observed.shape
+    here = _covariances(directions, observed)
+    before = _covariances(directions, loadings)
+    noise = np.square(observed.T @ directions).sum() * n_genes / n_patients
+    signal = max(np.square(here).sum() - noise, noise / 5)
+    return float((here * before).sum() / np.sqrt(signal * np.square(before).sum()))
