@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from common import COHORTS, cohort, run
+from common import COHORTS, DATA, cohort, run
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score, f1_score
 
@@ -104,61 +104,13 @@ def confidence():
     print(f"calibration error {calibration_error(stated, survived):.3f}")
 
 
-def outcome(model, data):
-    try:
-        return f"{1 - model.predict_labels(data).familiar.mean():.0%} unassigned"
-    except lt.InputError:
-        return "refused"
-
-
 def scales():
-    """The same tumours on two scales, and tumours of another kind."""
-    from common import DATA
-
+    """The same tumours on two scales."""
     logged, counts = cohort("TCGA_GBM"), cohort("TCGA_GBM_counts", gene_map=DATA / "tumors/TCGA_GBM_counts/genes.tsv")
     logged = logged[counts.obs_names].copy()
     for k in (None, 4):
-        model = lt.VQRIM(n_subtypes=k).fit(logged)
-        first, second = (
-            model.predict_labels(logged).label,
-            lt.VQRIM(n_subtypes=k).fit(counts).predict_labels(counts).label,
-        )
-        same = pd.crosstab(first, second).max(axis=1).sum() / len(first)
-        print(
-            f"GBM, K {k}: {first.nunique()} and {second.nunique()} subtypes, ARI "
-            f"{adjusted_rand_score(first, second):.2f}, {same:.0%} alike"
-        )
-    print("counts into the log model:", outcome(model, counts), end="; ")
-    print(f"adapted, {(model.adapt(counts).predict_labels(counts).label == first).mean():.0%} get the same call")
-    for own, other in (
-        ("BRCA", "GBM"),
-        ("GBM", "BRCA"),
-        ("BLCA", "STAD"),
-        ("STAD", "BLCA"),
-        ("LGG", "KIRC"),
-        ("KIRC", "LUAD"),
-        ("LUAD", "LUSC"),
-        ("BLCA", "LGG"),
-    ):
-        data = cohort(f"TCGA_{own}")
-        is_new = np.arange(data.n_obs) % 4 == 0
-        model = lt.VQRIM().fit(data[~is_new].copy())
-        print(
-            f"{own} model: new {own} {outcome(model, data[is_new].copy())}; {other} "
-            f"{outcome(model, cohort(f'TCGA_{other}'))}",
-            flush=True,
-        )
-
-
-def platform():
-    """The TCGA_BRCA model on two-colour arrays."""
-    tcga, arrays = cohort("TCGA_BRCA"), cohort("BREAST_GSE1992")
-    model = lt.VQRIM().fit(tcga)
-    print(pd.crosstab(model.predict_labels(tcga).label, tcga.obs.subtype), "\nnot adapted:", outcome(model, arrays))
-    positive = arrays[arrays.obs.subtype.str.contains(r"\+|pos", case=False, na=False)].copy()
-    for data in (arrays, positive):
-        adapted = model.adapt(data)
-        print(pd.crosstab(adapted.predict_labels(data).label, data.obs.subtype), outcome(adapted, data))
+        first, second = (lt.VQRIM(n_subtypes=k).fit(data).predict_labels(data).label for data in (logged, counts))
+        print(f"K {k}: {first.nunique()} and {second.nunique()} subtypes, ARI {adjusted_rand_score(first, second):.2f}")
 
 
 def anchors():
@@ -202,4 +154,4 @@ def pretraining():
 
 
 if __name__ == "__main__":
-    run(__doc__, nulls, sizes, planted, confidence, scales, platform, anchors, pretraining)
+    run(__doc__, nulls, sizes, planted, confidence, scales, anchors, pretraining)

@@ -30,7 +30,9 @@ def test_the_cohorts_tables_are_those_of_its_analysis(files, tumors_out):
 def test_a_cohort_is_prepared_once(latentome, files, tumors_out, tmp_path, monkeypatch):
     cohorts = []
     apply = Preparation.apply
-    monkeypatch.setattr(Preparation, "apply", lambda self, cohort: cohorts.append(cohort) or apply(self, cohort))
+    monkeypatch.setattr(
+        Preparation, "apply", lambda self, cohort, **options: cohorts.append(cohort) or apply(self, cohort, **options)
+    )
     assert latentome("predict", tumors_out / "model", files / "mrna.tsv", "-o", tmp_path / "out") == 0
     assert len(cohorts) == 1
 

@@ -137,11 +137,13 @@ def test_adapting_calls_a_cohort_of_another_platform(latentome, files, tumors_ou
     offsets = np.random.default_rng(0).normal(0, 3, (len(values), 1))
     (0.3 * (values - values.mean(axis=1).to_numpy()[:, None]) + offsets).to_csv(tmp_path / "array.csv")
     command = "predict", tumors_out / "model", tmp_path / "array.csv", "-o", tmp_path / "out"
-    assert latentome(*command) == 2
+    assert latentome(*command) == 0
     assert "--adapt" in capsys.readouterr().err
-    assert latentome(*command, "--adapt") == 0
+    assert latentome(*command, "--adapt", "--force") == 0
     expected = pd.read_csv(tumors_out / "subtypes.csv").best_label
-    assert (pd.read_csv(tmp_path / "out/subtypes.csv").label == expected).mean() > 0.95
+    calls = pd.read_csv(tmp_path / "out/subtypes.csv")
+    assert (calls.best_label == expected).mean() > 0.97
+    assert calls.familiar.mean() > 0.9
     # The model that the run saved is the adapted one.
     assert latentome("predict", tmp_path / "out/model", tmp_path / "array.csv", "-o", tmp_path / "again") == 0
 

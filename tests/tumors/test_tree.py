@@ -175,7 +175,7 @@ def test_an_outlier_is_unassigned_and_no_subtype(nested):
     data.X[:2] += np.random.default_rng(9).normal(0, 4, data.n_vars)
     with pytest.warns(UserWarning, match="Outliers take no part"):
         model = lt.VQRIM().fit(data)
-    assert not model.predict_labels(data).familiar[:2].any()
+    assert list(lt.analyse_cohort(model, data, is_training_data=True).calls.label[:2]) == ["unassigned"] * 2
     assert model.subtypes.patients.sum() == 118
     assert adjusted_rand_score(data.obs.subtype[2:], labels(model, data)[2:]) == 1
 

@@ -81,8 +81,9 @@ def _tumors_from_1(state: State, arrays: Arrays) -> None:
     state["means"] = _stored(arrays, _means_with(arrays[state.pop("effects")], sizes))
 
     preparation = state["preparation"]
-    is_relative = preparation["modalities"][0]["scale"]["kind"] in ("centred", "skewed")
-    preparation.update(most_missing=0.7, least_spread=0.45 if is_relative else 0.8)
+    # The log of a patient's spread had this mean and deviation, and five deviations were allowed.
+    mean, deviation = arrays[preparation["modalities"][0]["gauge"]][:, 1]
+    preparation.update(most_missing=0.7, least_spread=float(np.exp(mean - 5 * deviation)))
     preparation["rank_reader"] = {
         "offset_variances": [0, 0.125, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64, 128],
         "n_quantiles": 21,

@@ -25,6 +25,8 @@ N_AXES = 150
 _AXES_THAT_EXPLAIN = 25
 _GENES_PER_MIRNA = 10
 _PATIENTS_PER_BATCH = 3
+# Natural logs have 0.69 of the spread of logs to base 2.
+_SPREAD_TO_SPARE = 0.85
 _LEAST_SHARE_OF_GENES = 0.3
 
 
@@ -95,6 +97,7 @@ class Preparation:
             n_explaining = min(_AXES_THAT_EXPLAIN, len(features) // 4, features.shape[1] // 4, len(singular))
             noise = max(1e-6, float(features.var(axis=0).sum() - variances[:n_explaining].sum()) / features.shape[1])
             features = _filled(standard, axes[:, :n_explaining], variances[:n_explaining], noise)
+        spreads = modalities[0].spreads(standard[:, : len(modalities[0].genes)])
         return cls(
             modalities=modalities,
             columns=np.arange(len(centre)),
@@ -105,8 +108,7 @@ class Preparation:
             variances=variances[:n_explaining],
             noise=noise,
             novelty=Novelty.fit(standard, explained_as_if_new(features, axes, n_explaining)),
-            # Ratios and z-scores lack the common profile that makes patients' spreads nearly equal.
-            least_spread=0.45 if modalities[0].scale.is_relative else 0.8,
+            least_spread=_SPREAD_TO_SPARE * float(np.quantile(spreads[spreads > 0], 0.01)),
         )
 
     def apply(self, cohort: AnnData, *, by_ranks: bool = False) -> Prepared:
@@ -126,7 +128,7 @@ class Preparation:
             rows = misfits[is_better]
             is_by_ranks[rows] = True
             features[rows] = posterior.latent[is_better] @ self.loadings.T
-            features[np.ix_(rows, self.first_columns)] += posterior.noise[is_better] / self._units
+            features[np.ix_(rows, self.first_columns)] += posterior.noise[is_better] / self.modalities[0].units
             doubts[rows] = np.sqrt(self.variances)[:, None] * posterior.doubt[is_better]
             novelty[rows] = posterior.novelty[is_better]
         return Prepared(
@@ -178,18 +180,14 @@ class Preparation:
         return self.axes[:, : len(self.variances)] * np.sqrt(self.variances, dtype=float)
 
     @property
-    def _units(self) -> np.ndarray:
-        """A step of 1 in each feature of the first modality, on the log scale."""
-        return self.modalities[0].deviations.astype(float) / self.modalities[0].weights
-
-    @property
     def _patterns(self) -> Patterns:
         columns = self.first_columns
+        first = self.modalities[0]
         return Patterns(
-            means=self.modalities[0].means + self.centre[columns] * self._units,
-            loadings=self.loadings[columns] * self._units[:, None],
-            noise=self.novelty.variances[columns] * self._units**2,
-            is_relative=self.modalities[0].scale.is_relative,
+            means=first.means + self.centre[columns] * first.units,
+            loadings=self.loadings[columns] * first.units[:, None],
+            noise=self.novelty.variances[columns] * first.units**2,
+            is_relative=first.scale.is_relative,
         )
 
     def _filled_and_explained(self, standard: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -199,13 +197,10 @@ class Preparation:
 
     def _is_unreadable(self, standard: np.ndarray) -> np.ndarray:
         """Values in a smaller unit leave little unexplained, and could pass for those of a familiar patient."""
-        first = self.modalities[0]
-        is_missing = np.isnan(standard[:, self.first_columns])
-        deviations = np.nan_to_num(standard[:, self.first_columns]) * self._units.astype(np.float32)
-        profile = np.zeros_like(first.means) if first.scale.is_relative else first.means - first.means.mean()
-        squares = np.square(deviations + profile).sum(axis=1, where=~is_missing)
-        expected = ~is_missing @ (np.square(profile) + np.square(first.deviations))
-        return (squares < self.least_spread**2 * expected) | (is_missing.mean(axis=1) > self.most_missing)
+        first = standard[:, self.first_columns]
+        return (self.modalities[0].spreads(first) < self.least_spread) | (
+            np.isnan(first).mean(axis=1) > self.most_missing
+        )
 
     def _batches(self, cohort: AnnData) -> np.ndarray:
         batches = known_batches(cohort.obs, self.batch_key, self.batch_names)

@@ -107,6 +107,19 @@ class Modality:
         distances -= row_medians(distances)[:, None]
         return (distances / self.deviations).clip(-self.largest_z, self.largest_z) * self.weights
 
+    @property
+    def units(self) -> np.ndarray:
+        """A step of 1 in each standardised feature, on the log scale."""
+        return self.deviations.astype(float) / self.weights
+
+    def spreads(self, standard: np.ndarray) -> np.ndarray:
+        """Each row's standard deviation on the log scale, over the one expected, among the features that it has."""
+        is_measured = ~np.isnan(standard)
+        profile = self.means - self.means.mean()
+        squares = np.square(standard * self.units.astype(np.float32) + profile).sum(axis=1, where=is_measured)
+        expected = is_measured @ (np.square(profile) + np.square(self.deviations))
+        return np.sqrt(squares / expected.clip(1e-12))
+
 
 def _interest(logged: np.ndarray) -> np.ndarray:
     """The variance or, where standardising has made that the same for all, the part of it that features share."""
