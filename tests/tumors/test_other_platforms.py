@@ -109,6 +109,12 @@ def test_adapting_estimates_the_mix_and_is_saved(model, new, tmp_path):
     assert np.linalg.norm(adapted.prepare(reversed_mix).scores[:, :8].mean(axis=0) - usual) < np.linalg.norm(usual) / 2
 
 
+def test_the_mix_does_not_run_away_on_a_noisy_platform(model, new):
+    noisy = changed(new, lambda x: as_array(x + np.random.default_rng(2).normal(0, 3, x.shape)))
+    shares = model.adapt(noisy).predict_labels(noisy).label.value_counts(normalize=True).sort_index()
+    np.testing.assert_allclose(shares, new.obs.subtype.value_counts(normalize=True)[shares.index], atol=0.06)
+
+
 def test_adapting_to_the_models_own_platform_changes_nothing(model, new):
     selected = of_types(new, {3: 60})
     pd.testing.assert_frame_equal(model.adapt(selected).predict_labels(selected), model.predict_labels(selected))

@@ -6,13 +6,16 @@ from latentome.errors import some
 from latentome.report.page import Page
 from latentome.tumors.analysis.replication import (
     DOES_NOT,
-    ENOUGH,
+    HIGH,
     LARGEST_P,
+    LEAST_EFFECT_CORRELATION,
+    LEAST_FOUND_AFRESH,
     REPLICATES,
     TOO_FEW,
     SurvivalOrder,
     none_replicates,
 )
+from latentome.tumors.resemblance import LEAST_CORRELATION
 
 _LEVEL = 0.05
 _NEARLY_ALL = 0.9
@@ -33,11 +36,11 @@ def describe_replication(page: Page, table: pd.DataFrame) -> None:
     elif table["patients"].max() > _NEARLY_ALL * table["patients"].sum():
         page.findings.append("Nearly all have one subtype: the cohort was selected, or is of another cancer.")
     page.heading("Do the subtypes replicate?")
-    enough = ", or ".join(f"{effect} and {fresh}" for effect, fresh in ENOUGH)
     caption = (
-        f"A subtype replicates if its genes' effects correlate with those in training (p ≤ {LARGEST_P}, against "
-        "shuffled effects), and it correlates with a class that was found afresh in this cohort. These must reach "
-        f"{enough}."
+        f"A subtype replicates if its genes' effects correlate with those in training at {LEAST_EFFECT_CORRELATION} "
+        f"(p ≤ {LARGEST_P}, against shuffled effects), and it correlates with a class that was found afresh here at "
+        f"{LEAST_FOUND_AFRESH}. One of these must reach {HIGH}, unless the whole cohort's genes vary together as in "
+        f"training, with an agreement of {LEAST_CORRELATION}."
     )
     if table["share"].isna().all():
         table = table.drop(columns=["share", "share_in_training"])

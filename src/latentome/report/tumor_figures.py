@@ -90,7 +90,7 @@ def marker_heatmap(view: MarkerHeatmap) -> Figure:
     figure.colorbar(image, ax=axes, label="standardised expression", location="bottom", shrink=0.3, pad=0.01, aspect=25)
     for line, (text, colour) in enumerate(entries):
         key.plot(0, line, "s", color=colour or "none")
-        key.text(0.08 if colour else -0.04, line, text, va="center", fontsize=7, weight="normal" if colour else "bold")
+        key.text(0.08 if colour else -0.04, line, text, va="center", fontsize=7 if colour else 8)
     key.set(xlim=(-0.06, 1), ylim=(max(len(entries), 7 * figure.get_figheight() - 5), -1))
     key.set_axis_off()
     return figure

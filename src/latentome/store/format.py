@@ -331,7 +331,7 @@ class RankReader(TypedDict):
     widest_relative: float
     least_slope: float
     largest_distance: float
-    least_signal: float
+    largest_odds_of_noise: float
 
 
 class TumorPreparation(TypedDict):

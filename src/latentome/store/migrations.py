@@ -94,7 +94,7 @@ def _tumors_from_1(state: State, arrays: Arrays) -> None:
         "widest_relative": 4.0,
         "least_slope": 0.72,
         "largest_distance": 3.2,
-        "least_signal": 0.15,
+        "largest_odds_of_noise": 2.0,
     }
     _rename(preparation, strangeness="novelty")
     preparation["novelty"]["explained_weight"] = 0.25

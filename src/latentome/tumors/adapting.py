@@ -49,9 +49,10 @@ class OwnScale:
     def resemblance(self, fitted: Fitted) -> Resemblance:
         return Resemblance.of(fitted, self.z_scores(), self.preparation.first_columns)
 
-    def with_mix(self, fitted: Fitted, shares: np.ndarray) -> "OwnScale":
+    def with_mix(self, fitted: Fitted, shares: np.ndarray, signal: float) -> "OwnScale":
         """Each gene gets the mean and spread that it would have in training patients of that mix."""
-        means = fitted.subtype_means
+        # On a noisy platform the subtypes lie closer together. A shift at full size would feed on itself.
+        means = signal * fitted.subtype_means
         within = (1 - fitted.sizes @ np.square(means) / fitted.sizes.sum()).clip(0.05)
         shifts = shares @ means
         spreads = np.sqrt(within + shares @ np.square(means - shifts))
@@ -65,13 +66,13 @@ class OwnScale:
             start += len(columns)
         return replace(self, preparation=replace(self.preparation, modalities=modalities))
 
-    def with_own_mix(self, fitted: Fitted) -> "OwnScale":
+    def with_own_mix(self, fitted: Fitted, signal: float) -> "OwnScale":
         """By calling the patients and counting them, in turns."""
         usual = fitted.sizes / fitted.sizes.sum()
         mixed = self
         for _ in range(_N_ROUNDS):
             shares = np.bincount(mixed.labels(fitted), minlength=len(usual)) / len(self.values[0])
-            mixed = self.with_mix(fitted, _PULL * usual + (1 - _PULL) * shares)
+            mixed = self.with_mix(fitted, _PULL * usual + (1 - _PULL) * shares, signal)
         return mixed
 
     def labels(self, fitted: Fitted) -> np.ndarray:
@@ -87,8 +88,8 @@ def adapted(fitted: Fitted, cohort: AnnData) -> Preparation:
     advice = _GIVE_UNCENTRED if is_centred(cohort) else "Without --adapt, each patient is called by itself."
     if resemblance.correlation < LEAST_CORRELATION or resemblance.spread < LEAST_SPREAD:
         raise InputError(f"The model cannot be adapted to this cohort. {_mismatch(resemblance)} {advice}")
-    own = own.with_own_mix(fitted)
-    return own.preparation.with_novelty_of(own.preparation.centred(own.values))
+    own = own.with_own_mix(fitted, resemblance.signal)
+    return own.preparation.with_limits_of(own.preparation.centred(own.values))
 
 
 def is_centred(cohort: AnnData) -> bool:
@@ -116,7 +117,9 @@ def require_usual_mix(fitted: Fitted, cohort: AnnData, *, is_other_platform: boo
     resemblance = own.resemblance(fitted)
     if resemblance.spread < LEAST_SPREAD or (is_other_platform and resemblance.correlation < LEAST_CORRELATION):
         raise InputError(f"{centred} hides what they share. {_mismatch(resemblance)} {_GIVE_UNCENTRED}")
-    if (moved := np.mean(own.labels(fitted) != own.with_own_mix(fitted).labels(fitted))) > _MOST_MOVED:
+    if (
+        moved := np.mean(own.labels(fitted) != own.with_own_mix(fitted, resemblance.signal).labels(fitted))
+    ) > _MOST_MOVED:
         raise InputError(
             f"{centred} have another mix of subtypes than the training cohort: {moved:.0%} would get a wrong call. "
             "Use --adapt (in Python, model.adapt), which estimates the mix."

@@ -16,14 +16,16 @@ _N_STRONG_AXES = 5
 
 @dataclass(frozen=True)
 class Resemblance:
-    """Both are 1 in the training cohort.
+    """All are about 1 in the training cohort.
 
     `correlation` is for which genes go with the subtypes' axes. `spread` is the variance along those axes, against
-    that along the other patterns of expression, which a platform's noise weakens as much.
+    that along the other patterns of expression, which a platform's noise weakens as much. `signal` is what is left of
+    the standard deviation along those.
     """
 
     correlation: float
     spread: float
+    signal: float
 
     @classmethod
     def of(cls, fitted: Fitted, standard: np.ndarray, columns: np.ndarray) -> "Resemblance":
@@ -33,7 +35,7 @@ class Resemblance:
         loadings = loadings / np.sqrt(variances)[:, None]
         observed = standard.T.astype(float) / np.sqrt(len(standard))
         if len(fitted.sizes) == 1:
-            return cls(_correlation(loadings, observed, loadings), 1.0)
+            return cls(_correlation(loadings, observed, loadings), spread=1.0, signal=1.0)
 
         subtypes = fitted.subtype_means[:, columns].T * np.sqrt(fitted.sizes / fitted.sizes.sum())
         axes, singular, _ = np.linalg.svd(loadings, full_matrices=False)
@@ -46,7 +48,8 @@ class Resemblance:
             # Where the subtypes are all that the genes share, there is nothing else to compare with.
             return float(max(here, 1e-9) / before) if before > 0 else 1.0
 
-        return cls(_correlation(subtypes, observed, loadings), variance_kept(telling) / variance_kept(others))
+        kept = variance_kept(others)
+        return cls(_correlation(subtypes, observed, loadings), variance_kept(telling) / kept, min(1.0, kept**0.5))
 
 
 def _covariances(directions: np.ndarray, root: np.ndarray) -> np.ndarray:

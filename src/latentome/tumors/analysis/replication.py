@@ -24,20 +24,23 @@ from latentome.training.runtime import one_thread
 from latentome.tumors.adapting import OwnScale, is_centred
 from latentome.tumors.fitted import Calls, Fitted
 from latentome.tumors.preparation.features import LEAST_PATIENTS, N_AXES
+from latentome.tumors.resemblance import LEAST_CORRELATION, Resemblance
 from latentome.tumors.settings import LEAST_SUBTYPE
 
 REPLICATES = "replicates"
 DOES_NOT = "does not replicate"
 TOO_FEW = "too few to tell"
-# Pairs of an effect correlation and an agreement with a fresh class, either of which is enough.
-ENOUGH = ((0.7, 0.45), (0.5, 0.9))
+LEAST_EFFECT_CORRELATION = 0.5
+LEAST_FOUND_AFRESH = 0.4
+# Another cancer can reach those through programmes that all tumours share, so one measure must also be high.
+HIGH = 0.9
 LARGEST_P = 0.01
 
 _LEAST_ON_EACH_SIDE = 10
 _N_PERMUTATIONS = 199
 _N_STRONGEST = 100
 _MOST_PATIENTS = 2000
-_MEASURES = ["effect_correlation", "p", "markers_in_same_direction", "found_afresh"]
+_MEASURES = ["effect_correlation", "p", "markers_in_same_direction", "found_afresh", "cohort_agreement"]
 
 
 @dataclass(frozen=True)
@@ -64,8 +67,10 @@ def replication(fitted: Fitted, cohort: AnnData, called: Calls) -> pd.DataFrame:
         rows = rows[sample_of(len(rows), _MOST_PATIENTS, np.random.default_rng(0))]
         table[can_tell] = _measures(fitted, cohort[rows], codes[rows], np.flatnonzero(can_tell))
 
-    is_alike = [(table["effect_correlation"] >= effect) & (table["found_afresh"] >= fresh) for effect, fresh in ENOUGH]
-    holds = np.any(is_alike, axis=0) & (table["p"] <= LARGEST_P)
+    holds = (table["effect_correlation"] >= LEAST_EFFECT_CORRELATION) & (table["p"] <= LARGEST_P)
+    holds &= table["found_afresh"] >= LEAST_FOUND_AFRESH
+    is_high = table[["effect_correlation", "found_afresh"]].max(axis=1) >= HIGH
+    holds &= is_high | (table["cohort_agreement"] >= LEAST_CORRELATION)
     verdicts = np.where(can_tell, np.where(holds, REPLICATES, DOES_NOT), TOO_FEW)
     if cohort.n_obs >= LEAST_PATIENTS and sizes.sum() < cohort.n_obs / 2:
         verdicts[:] = DOES_NOT
@@ -114,6 +119,7 @@ def _measures(fitted: Fitted, cohort: AnnData, codes: np.ndarray, subtypes: np.n
     standard = own.z_scores()
     means = fitted.subtype_means[:, own.preparation.first_columns]
     fresh = _fresh_classes(standard * own.preparation.modalities[0].weights, len(fitted.names), fitted.seed)
+    agreement = Resemblance.of(fitted, standard, own.preparation.first_columns).correlation
     rng = np.random.default_rng(fitted.seed)
     measures = []
     for subtype in subtypes:
@@ -125,7 +131,7 @@ def _measures(fitted: Fitted, cohort: AnnData, codes: np.ndarray, subtypes: np.n
         p = (1 + (_built_in(standard, before, is_in.sum(), rng) >= correlation).sum()) / (1 + _N_PERMUTATIONS)
         strongest = np.argsort(-np.abs(before))[:_N_STRONGEST]
         same_direction = np.mean(before[strongest] * now[strongest] > 0)
-        measures.append([correlation, p, same_direction, _correlations(fresh, is_in[None]).max()])
+        measures.append([correlation, p, same_direction, _correlations(fresh, is_in[None]).max(), agreement])
     return np.array(measures)
 
 

@@ -97,7 +97,6 @@ class Preparation:
             n_explaining = min(_AXES_THAT_EXPLAIN, len(features) // 4, features.shape[1] // 4, len(singular))
             noise = max(1e-6, float(features.var(axis=0).sum() - variances[:n_explaining].sum()) / features.shape[1])
             features = _filled(standard, axes[:, :n_explaining], variances[:n_explaining], noise)
-        spreads = modalities[0].spreads(standard[:, : len(modalities[0].genes)])
         return cls(
             modalities=modalities,
             columns=np.arange(len(centre)),
@@ -108,7 +107,7 @@ class Preparation:
             variances=variances[:n_explaining],
             noise=noise,
             novelty=Novelty.fit(standard, explained_as_if_new(features, axes, n_explaining)),
-            least_spread=_SPREAD_TO_SPARE * float(np.quantile(spreads[spreads > 0], 0.01)),
+            least_spread=_least_spread(modalities[0], standard[:, : len(modalities[0].genes)]),
         )
 
     def apply(self, cohort: AnnData, *, by_ranks: bool = False) -> Prepared:
@@ -166,8 +165,13 @@ class Preparation:
     def filled(self, standard: np.ndarray) -> np.ndarray:
         return _filled(standard, self.axes[:, : len(self.variances)], self.variances, self.noise)
 
-    def with_novelty_of(self, standard: np.ndarray) -> "Preparation":
-        return replace(self, novelty=self.novelty.recentred(standard, self._filled_and_explained(standard)[1]))
+    def with_limits_of(self, standard: np.ndarray) -> "Preparation":
+        """With the limits of a familiar patient moved to where these rows have them."""
+        return replace(
+            self,
+            novelty=self.novelty.recentred(standard, self._filled_and_explained(standard)[1]),
+            least_spread=_least_spread(self.modalities[0], standard[:, self.first_columns]),
+        )
 
     @property
     def first_columns(self) -> np.ndarray:
@@ -251,6 +255,11 @@ def _values_for(modality: Modality, cohort: AnnData, *, is_required: bool) -> np
             "from the others."
         )
     return np.where(places >= 0, values[:, offered[places]], np.nan)
+
+
+def _least_spread(modality: Modality, standard: np.ndarray) -> float:
+    spreads = modality.spreads(standard)
+    return _SPREAD_TO_SPARE * float(np.quantile(spreads[spreads > 0], 0.01))
 
 
 def _standardised(modalities: list[Modality], values: list[np.ndarray], batches: np.ndarray) -> np.ndarray:

@@ -8,11 +8,11 @@ where the offset is the platform's, for each gene. Level, slope, size and the va
 from the row itself. The slope is near 1 for levels of expression, and near 0 for ratios and z-scores.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy
-from scipy.special import ndtri, softmax
+from scipy.special import logsumexp, ndtri, softmax
 
 from latentome.data.counts import LARGEST_LOG
 from latentome.data.rows import pattern_numbers
@@ -70,8 +70,8 @@ class RankReader:
     # For levels of expression against the training means. The squared distance is 1 for a training patient.
     least_slope: float = 0.72
     largest_distance: float = 3.2
-    # Of the variance that the latent variables have in a tumour. Noise has next to none.
-    least_signal: float = 0.15
+    # In nats, for genes that vary independently against the tumours' patterns.
+    largest_odds_of_noise: float = 2.0
 
     def read(self, values: np.ndarray, patterns: Patterns) -> Posterior:
         """`values` is (rows, genes), with NaN. A row with too few genes has the prior, and infinite novelty."""
@@ -109,10 +109,10 @@ class RankReader:
 
         # The smallest offset that the row does not reject. With few genes that is none, and the doubt is large.
         least_offset = offsets[(chances.cumsum(axis=1) > 0.01).argmax(axis=1)]
-        signal = np.square(latent).sum(axis=1) / (latent.shape[1] - np.trace(covariance, axis1=1, axis2=2))
-        novelty = np.maximum(
-            self._novelty_of_tissue(values, mapped, patterns, least_offset), (1 - signal) / (1 - self.least_signal)
-        )
+        noise_alone = replace(patterns, loadings=patterns.loadings[:, :0], noise=patterns.variances)
+        odds_of_noise = _Fit.of(mapped, noise_alone, 0).log_likelihood - logsumexp(log_likelihoods, 1, 1 / len(fits))
+        by_noise = odds_of_noise / self.largest_odds_of_noise
+        novelty = np.maximum(self._novelty_of_tissue(values, mapped, patterns, least_offset), by_noise)
 
         moved = self.programme_variance * chances @ (offsets / (offsets + 1))
         covariance += moved[:, None, None] * np.eye(latent.shape[1])
