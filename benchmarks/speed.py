@@ -6,8 +6,10 @@ The tasks that use a peer need scvi-tools, lifelines, R with ConsensusClusterPlu
 import importlib
 import sys
 import time
+from functools import partial
 
 import numpy as np
+import torch
 from common import DATA, cells, cohort, run
 from sklearn.metrics import f1_score
 
@@ -126,6 +128,33 @@ def budget():
         )
 
 
+def gpu():
+    """Fits and predictions on the CPU and on a GPU of the same machine, after one call that starts CUDA."""
+    if not torch.cuda.is_available():
+        print("no GPU")
+        return
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
+    data, tumors = pbmc(), cohort("TCGA_BRCA")
+    train, held_out = training_cells(), data[::10].copy()
+    print(f"first call: {seconds(lambda: lt.SISUA(max_epochs=1, device='cuda').fit(train)):.1f} s")
+    for device in ("cpu", "cuda"):
+        models = [lt.SISUA(seed=seed, device=device) for seed in range(3)]
+        took = np.median([seconds(partial(model.fit, train)) for model in models])
+        r = [model.predict_proteins(held_out).corrwith(np.log1p(held_out.obsm[PROTEINS])).mean() for model in models]
+        print(f"{device}, default fit: {took:.2f} s, held-out r {np.mean(r):.3f}")
+        for name, work in {
+            "20 epochs of the preset sisua": partial(lt.SISUA(preset="sisua", max_epochs=20, device=device).fit, train),
+            "embed": partial(models[0].embed, data),
+            "denoise": partial(models[0].denoise, data),
+            "predict proteins": partial(models[0].predict_proteins, data),
+            "marginal likelihood": partial(models[0].log_likelihood, held_out),
+            "10 epochs of VQ-RIM's preset paper": partial(
+                lt.VQRIM(preset="paper", max_epochs=10, device=device).fit, tumors
+            ),
+        }.items():
+            print(f"{device}, {name}: {seconds(work, 2):.3g} s", flush=True)
+
+
 def consensus():
     """A default fit on TCGA_BRCA against ConsensusClusterPlus, as the yardstick runs it."""
     tumors = yardstick_script("tumors")
@@ -149,4 +178,4 @@ def permutations():
 
 
 if __name__ == "__main__":
-    run(__doc__, scvi_tools, seurat, threads, budget, consensus, permutations)
+    run(__doc__, scvi_tools, seurat, threads, budget, gpu, consensus, permutations)
