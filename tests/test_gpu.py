@@ -51,7 +51,7 @@ def test_a_fit_leaves_the_gpus_generator_as_it_was(cells):
 
 def test_the_papers_network_finds_planted_subtypes_on_the_gpu_and_finds_them_again(cohort):
     first, second = (
-        lt.VQRIM(preset="paper", n_subtypes=3, max_epochs=30, device="cuda").fit(cohort).predict(cohort)
+        lt.VQRIM(preset="paper", n_subtypes=3, max_epochs=30, device="cuda").fit(cohort).predict_labels(cohort)
         for _ in range(2)
     )
     assert adjusted_rand_score(cohort.obs["subtype"], first["label"]) > 0.5

@@ -148,6 +148,22 @@ def test_a_cohort_that_was_centred_within_itself_is_called_only_at_a_usual_mix(m
         model.predict_labels(changed(new[:9], centred))
 
 
+def test_z_scores_of_another_mix_are_refused_until_adapted():
+    weak = lt.simulate_cohort(n_patients=900, n_genes=800, shares=(0.85, 0.15), effect=1.2)
+    model = lt.VQRIM(n_subtypes=2).fit(changed(weak[:300], zscore), anchors_key="subtype")
+    query = changed(of_types(weak[300:], {1: 40, 2: 80}), zscore)
+    with pytest.raises(lt.InputError, match="another mix"):
+        model.predict_labels(query)
+    assert accuracy(model.adapt(query), query) > 0.85
+
+
+@pytest.mark.parametrize("n_patients", [24, 60])
+def test_a_models_own_z_scores_are_never_refused(n_patients):
+    data = changed(lt.simulate_cohort(n_patients=n_patients, n_genes=300, shares=(1,)), zscore)
+    model = lt.VQRIM(n_subtypes=4).fit(data)
+    assert list(model.predict_labels(data).label.value_counts(sort=False)) == list(model.subtypes.patients)
+
+
 def analysed(model, data):
     return lt.analyse_cohort(model, data, is_training_data=False)
 

@@ -117,9 +117,8 @@ def require_usual_mix(fitted: Fitted, cohort: AnnData, *, is_other_platform: boo
     resemblance = own.resemblance(fitted)
     if resemblance.spread < LEAST_SPREAD or (is_other_platform and resemblance.correlation < LEAST_CORRELATION):
         raise InputError(f"{centred} hides what they share. {_mismatch(resemblance)} {_GIVE_UNCENTRED}")
-    if (
-        moved := np.mean(own.labels(fitted) != own.with_own_mix(fitted, resemblance.signal).labels(fitted))
-    ) > _MOST_MOVED:
+    moved = np.mean(own.labels(fitted) != own.with_own_mix(fitted, resemblance.signal).labels(fitted))
+    if moved > _MOST_MOVED and not fitted.is_adapted:
         raise InputError(
             f"{centred} have another mix of subtypes than the training cohort: {moved:.0%} would get a wrong call. "
             "Use --adapt (in Python, model.adapt), which estimates the mix."

@@ -61,6 +61,11 @@ class Fitted:
     is_adapted: bool = False
     risks: Risks | None = None
 
+    def was_fitted_on(self, leaves: np.ndarray) -> bool:
+        """Whether a cohort has the training cohort's number of patients in every leaf, but for a few outliers."""
+        counts = np.bincount(leaves, minlength=len(self.tree.parents))[self.tree.leaves]
+        return bool(np.abs(counts - self._patients.sum(axis=0)).sum() <= 0.05 * len(leaves))
+
     def as_first_cut(self) -> "Fitted":
         """With the subtypes of the fit, whatever has been split or merged since."""
         return replace(self, tree=self.tree.cut(None))

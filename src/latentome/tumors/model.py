@@ -344,8 +344,6 @@ class VQRIM(Model[Fitted], Recuttable):
         is_own_platform = is_training_data or self.fitted.is_adapted
         with self._threads_for(cohort):
             prepared = self.fitted.preparation.apply(cohort, by_ranks=not is_own_platform)
-            if not is_own_platform and is_centred(cohort):
-                require_usual_mix(self.fitted, cohort, is_other_platform=prepared.is_by_ranks.mean() > 0.5)
         _report(prepared)
         return prepared
 
@@ -354,6 +352,9 @@ class VQRIM(Model[Fitted], Recuttable):
         prepared = self.prepare(cohort, is_training_data=is_training_data)
         with limited_threads(self.n_threads):
             placement = placement_of(self.fitted, prepared)
+        if not is_training_data and is_centred(cohort) and not self.fitted.was_fitted_on(placement.leaves):
+            with self._threads_for(cohort):
+                require_usual_mix(self.fitted, cohort, is_other_platform=prepared.is_by_ranks.mean() > 0.5)
         probabilities = pd.DataFrame(placement.probabilities(self._tree), cohort.obs_names, self._tree.names)
         return Calls(prepared, probabilities, placement.leaves)
 

@@ -19,6 +19,7 @@ from latentome.data.rows import pattern_numbers
 from latentome.tumors.preparation.scale import varies
 
 LEAST_GENES = 20
+_ROWS_AT_ONCE = 500
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ class RankReader:
             noise=np.zeros(values.shape, np.float32),
             novelty=np.full(len(values), np.inf),
         )
-        numbers = pattern_numbers(np.isnan(values))
+        blocks = np.arange(len(values)) // _ROWS_AT_ONCE
+        numbers = pattern_numbers(np.isnan(values)) + len(values) * blocks
         for number in np.unique(numbers):
             rows = np.flatnonzero(numbers == number)
             genes = np.flatnonzero(~np.isnan(values[rows[0]]))
