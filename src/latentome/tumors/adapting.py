@@ -22,6 +22,8 @@ from latentome.tumors.resemblance import LEAST_CORRELATION, LEAST_SPREAD, Resemb
 _MOST_ROWS = 500
 _MOST_GENES = 500
 _N_ROUNDS = 10
+_N_GUESSES = 100
+_CLEARLY_BETTER = 0.1
 # Along a continuum any mix is nearly consistent with itself, and would drift without a pull to the training cohort's.
 _PULL = 0.1
 _MOST_MOVED = 0.15
@@ -51,11 +53,7 @@ class OwnScale:
 
     def with_mix(self, fitted: Fitted, shares: np.ndarray, signal: float) -> "OwnScale":
         """Each gene gets the mean and spread that it would have in training patients of that mix."""
-        # On a noisy platform the subtypes lie closer together. A shift at full size would feed on itself.
-        means = signal * fitted.subtype_means
-        within = (1 - fitted.sizes @ np.square(means) / fitted.sizes.sum()).clip(0.05)
-        shifts = shares @ means
-        spreads = np.sqrt(within + shares @ np.square(means - shifts))
+        shifts, spreads = _moments(fitted, shares, signal)
         modalities = []
         start = 0
         for modality in self.preparation.modalities:
@@ -69,16 +67,38 @@ class OwnScale:
     def with_own_mix(self, fitted: Fitted, signal: float) -> "OwnScale":
         """By calling the patients and counting them, in turns."""
         usual = fitted.sizes / fitted.sizes.sum()
-        mixed = self
+        mixed = self.with_mix(fitted, self._first_guess(fitted, usual, signal), signal)
         for _ in range(_N_ROUNDS):
             shares = np.bincount(mixed.labels(fitted), minlength=len(usual)) / len(self.values[0])
             mixed = self.with_mix(fitted, _PULL * usual + (1 - _PULL) * shares, signal)
         return mixed
 
+    def _first_guess(self, fitted: Fitted, usual: np.ndarray, signal: float) -> np.ndarray:
+        """From the usual mix, a subtype that is far more common here would never be called, and so never counted."""
+        standard = self.z_scores()
+        columns = self.preparation.first_columns
+        mixes = np.vstack([usual, np.random.default_rng(0).dirichlet(np.ones(len(usual)), _N_GUESSES)])
+        explained = []
+        for shares in mixes:
+            shifts, spreads = _moments(fitted, shares, signal)
+            centres = ((signal * fitted.subtype_means - shifts) / spreads)[:, columns].astype(np.float32)
+            explained.append((2 * standard @ centres.T - np.square(centres).sum(axis=1)).max(axis=1).mean())
+        is_clearly_better = max(explained) > explained[0] + _CLEARLY_BETTER * abs(explained[0])
+        return mixes[np.argmax(explained)] if is_clearly_better else usual
+
     def labels(self, fitted: Fitted) -> np.ndarray:
         features = self.preparation.filled(self.preparation.centred(self.values))
         choices = fitted.classifier.choices(Rows(features, features.astype(float) @ self.preparation.axes))
         return Placement.of(fitted.tree.divisions, choices, len(features)).labels(fitted.tree)
+
+
+def _moments(fitted: Fitted, shares: np.ndarray, signal: float) -> tuple[np.ndarray, np.ndarray]:
+    """Each feature's mean and spread at a mix of subtypes, in units of those at the training cohort's."""
+    # On a noisy platform the subtypes lie closer together. A shift at full size would feed on itself.
+    means = signal * fitted.subtype_means
+    within = (1 - fitted.sizes @ np.square(means) / fitted.sizes.sum()).clip(0.05)
+    shifts = shares @ means
+    return shifts, np.sqrt(within + shares @ np.square(means - shifts))
 
 
 def adapted(fitted: Fitted, cohort: AnnData) -> Preparation:
