@@ -109,6 +109,15 @@ def test_adapting_estimates_the_mix_and_is_saved(model, new, tmp_path):
     assert np.linalg.norm(adapted.prepare(reversed_mix).scores[:, :8].mean(axis=0) - usual) < np.linalg.norm(usual) / 2
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_an_ordinary_cohort_is_not_refused_for_the_noise_of_a_small_training_cohort(seed):
+    data = lt.simulate_cohort(n_patients=260, n_genes=400, seed=seed)
+    model = lt.VQRIM().fit(data[:140].copy())
+    arrays = changed(data[140:], as_array)
+    usual = model.predict_labels(data[140:].copy()).label
+    assert (model.adapt(arrays).predict_labels(arrays).label == usual).mean() > 0.9
+
+
 def test_the_mix_does_not_run_away_on_a_noisy_platform(model, new):
     noisy = changed(new, lambda x: as_array(x + np.random.default_rng(2).normal(0, 3, x.shape)))
     shares = model.adapt(noisy).predict_labels(noisy).label.value_counts(normalize=True).sort_index()

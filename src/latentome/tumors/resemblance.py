@@ -8,8 +8,8 @@ from latentome.tumors.fitted import Fitted
 
 # Measured: 0.84 to 1 for the same cancer on another platform, and under 0.7 for nine in ten other cancers.
 LEAST_CORRELATION = 0.8
-# Measured: about 1.1 for an ordinary cohort, and under 0.7 for most cohorts of one subtype.
-LEAST_SPREAD = 0.8
+# Measured: 0.8 to 1.2 for an ordinary cohort, and under 0.7 for most cohorts of one subtype.
+LEAST_SPREAD = 0.72
 # The axes up to this one are whitened, so that a strong gradient does not stand in for the subtypes that lie along it.
 _N_STRONG_AXES = 5
 
@@ -30,7 +30,7 @@ class Resemblance:
     @classmethod
     def of(cls, fitted: Fitted, standard: np.ndarray, columns: np.ndarray) -> "Resemblance":
         """`standard` has the cohort's z-scores, with no NaN, of the model's features at `columns`."""
-        loadings = fitted.preparation.loadings[columns]
+        loadings = (fitted.preparation.loadings * np.sqrt(_lasting_shares(fitted)))[columns]
         variances = np.square(loadings).sum(axis=1) + fitted.preparation.novelty.variances[columns]
         loadings = loadings / np.sqrt(variances)[:, None]
         observed = standard.T.astype(float) / np.sqrt(len(standard))
@@ -48,8 +48,23 @@ class Resemblance:
             # Where the subtypes are all that the genes share, there is nothing else to compare with.
             return float(max(here, 1e-9) / before) if before > 0 else 1.0
 
-        kept = variance_kept(others)
-        return cls(_correlation(subtypes, observed, loadings), variance_kept(telling) / kept, min(1.0, kept**0.5))
+        # A platform can only weaken them. More than 1 comes from the chance that the training cohort had.
+        kept = min(1.0, variance_kept(others))
+        return cls(_correlation(subtypes, observed, loadings), variance_kept(telling) / kept, kept**0.5)
+
+
+def _lasting_shares(fitted: Fitted) -> np.ndarray:
+    """Of each axis's variance in training, the share that new patients will have. The rest was the sample's noise.
+
+    By the spiked covariance model (Paul 2007).
+    """
+    preparation = fitted.preparation
+    features_per_patient = len(preparation.axes) / fitted.sizes.sum()
+    observed = preparation.variances.astype(float) / preparation.noise
+    above_noise = (observed - 1 - features_per_patient).clip(2 * np.sqrt(features_per_patient))
+    spikes = (above_noise + np.sqrt((above_noise**2 - 4 * features_per_patient).clip(0))) / 2
+    squared_cosines = (1 - features_per_patient / spikes**2) / (1 + features_per_patient / spikes)
+    return (spikes * squared_cosines / observed).clip(1e-3)
 
 
 def _covariances(directions: np.ndarray, root: np.ndarray) -> np.ndarray:
