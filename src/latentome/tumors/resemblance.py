@@ -8,8 +8,8 @@ from latentome.tumors.fitted import Fitted
 
 # Measured: 0.84 to 1 for the same cancer on another platform, and under 0.7 for nine in ten other cancers.
 LEAST_CORRELATION = 0.8
-# Measured: 0.8 to 1.2 for an ordinary cohort, and under 0.7 for most cohorts of one subtype.
-LEAST_SPREAD = 0.72
+# Measured: 0.8 to 1.5 for an ordinary cohort, and about 0.6 for typical cohorts of one subtype.
+LEAST_SPREAD = 0.75
 # The axes up to this one are whitened, so that a strong gradient does not stand in for the subtypes that lie along it.
 _N_STRONG_AXES = 5
 
@@ -39,7 +39,12 @@ class Resemblance:
 
         subtypes = fitted.subtype_means[:, columns].T * np.sqrt(fitted.sizes / fitted.sizes.sum())
         axes, singular, _ = np.linalg.svd(loadings, full_matrices=False)
-        telling = axes / np.hypot(singular, singular[: _N_STRONG_AXES + 1].min()) @ (axes.T @ subtypes)
+        whitening = 1 / np.hypot(singular, singular[: _N_STRONG_AXES + 1].min())
+        coordinates = axes.T @ subtypes
+        telling = axes * whitening @ coordinates
+        # The subtypes' means hold chance differences in the gradients too, which new patients will not repeat.
+        by_chance = (len(fitted.sizes) - 1) / fitted.sizes.sum() * (whitening @ singular**2)
+        lasting = max(0.5, 1 - by_chance / (whitening @ np.square(coordinates).sum(axis=1))) ** 2
         between = np.linalg.svd(subtypes, full_matrices=False)[0][:, : len(fitted.sizes) - 1]
         others = loadings - between @ (between.T @ loadings)
 
@@ -50,7 +55,7 @@ class Resemblance:
 
         # A platform can only weaken them. More than 1 comes from the chance that the training cohort had.
         kept = min(1.0, variance_kept(others))
-        return cls(_correlation(subtypes, observed, loadings), variance_kept(telling) / kept, kept**0.5)
+        return cls(_correlation(subtypes, observed, loadings), variance_kept(telling) / (kept * lasting), kept**0.5)
 
 
 def _lasting_shares(fitted: Fitted) -> np.ndarray:
