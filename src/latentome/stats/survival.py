@@ -73,6 +73,19 @@ def martingale_residuals(time: np.ndarray, event: np.ndarray) -> np.ndarray:
     return _RiskSets(time[order], event[order], 1).residuals[np.argsort(order)]
 
 
+def observed_and_expected(
+    time: np.ndarray, event: np.ndarray, groups: np.ndarray, n_groups: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each group's events, and those expected if all patients had one hazard. `groups` are numbered from 0."""
+    observed = np.bincount(groups, event, n_groups)
+    return observed, observed - np.bincount(groups, martingale_residuals(time, event), n_groups)
+
+
+def relative_risk(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    """With half an event added to both, so that a group with none has a finite log."""
+    return (observed + 0.5) / (expected + 0.5)
+
+
 def trend_p(time: np.ndarray, event: np.ndarray, risk: np.ndarray) -> float:
     """The one-sided p of the log-rank test for trend: that patients of higher `risk` have their events sooner."""
     residuals = martingale_residuals(time, event)

@@ -13,7 +13,7 @@ from latentome.discovery.ensemble import Ensemble
 from latentome.discovery.linear import LinearBorders
 from latentome.discovery.single import SingleNetwork
 from latentome.discovery.tree import Tree
-from latentome.stats.survival import martingale_residuals
+from latentome.stats.survival import observed_and_expected, relative_risk
 from latentome.tumors.preparation.features import Preparation, Prepared
 from latentome.tumors.settings import FitOptions, Settings
 
@@ -29,16 +29,15 @@ class Risks:
     @classmethod
     def of(cls, outcome: Outcome, called: "Calls", tree: Tree) -> "Risks":
         is_known = outcome.time.notna().to_numpy() & called.table["familiar"].to_numpy()
-        events = outcome.event.to_numpy(float)[is_known]
-        expected = events - martingale_residuals(outcome.time.to_numpy()[is_known], events)
+        time = outcome.time.to_numpy()[is_known]
+        event = outcome.event.to_numpy(float)[is_known]
         leaves = np.searchsorted(tree.leaves, called.leaves[is_known])
-        n_leaves = len(tree.leaves)
-        return cls(outcome.endpoint, np.bincount(leaves, events, n_leaves), np.bincount(leaves, expected, n_leaves))
+        return cls(outcome.endpoint, *observed_and_expected(time, event, leaves, len(tree.leaves)))
 
     def relative(self, tree: Tree) -> np.ndarray:
-        """For each subtype: observed over expected, with half an event added to both."""
+        """For each subtype: observed over expected."""
         membership = tree.membership[:, tree.leaves]
-        return (membership @ self.observed + 0.5) / (membership @ self.expected + 0.5)
+        return relative_risk(membership @ self.observed, membership @ self.expected)
 
 
 @dataclass(frozen=True)

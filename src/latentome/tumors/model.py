@@ -14,7 +14,7 @@ from latentome.data.classes import Classes
 from latentome.data.columns import as_text, require_column
 from latentome.data.copies import report_copies
 from latentome.data.keys import MRNA
-from latentome.data.outcomes.find import find_outcome
+from latentome.data.outcomes.find import require_outcome
 from latentome.discovery import single
 from latentome.discovery.classifier import Classifier
 from latentome.discovery.ensemble import Ensemble
@@ -294,9 +294,7 @@ class VQRIM(Model[Fitted], Recuttable):
         VQRIM
             A new model.
         """
-        endpoint = endpoint or (None if time or event else "os")
-        outcome = find_outcome(cohort.obs, endpoint=endpoint, time=time, event=event, max_follow_up=max_follow_up)
-        assert outcome is not None
+        outcome = require_outcome(cohort.obs, endpoint=endpoint, time=time, event=event, max_follow_up=max_follow_up)
         return self._changed(risks=Risks.of(outcome, self.call(cohort, is_training_data=True), self._tree))
 
     @classmethod

@@ -263,3 +263,13 @@ def _explain_absence(obs: pd.DataFrame, *, has_time: bool, has_status: bool, is_
         warn(message)
     elif len(obs.columns):
         note(message)
+
+
+def require_outcome(
+    clinical: pd.DataFrame, *, endpoint: str | None, time: str | None, event: str | None, max_follow_up: float | None
+) -> Outcome:
+    """Overall survival, unless another is named. A table without it is refused."""
+    endpoint = endpoint or (None if time or event else "os")
+    outcome = find_outcome(clinical, endpoint=endpoint, time=time, event=event, max_follow_up=max_follow_up)
+    assert outcome is not None
+    return outcome

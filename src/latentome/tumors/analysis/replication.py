@@ -19,7 +19,7 @@ from latentome.discovery.growth import Rules
 from latentome.discovery.members import Recipe
 from latentome.discovery.placement import Placement
 from latentome.stats.components import principal_axes, unit_rows
-from latentome.stats.survival import martingale_residuals, trend_p
+from latentome.stats.survival import observed_and_expected, relative_risk, trend_p
 from latentome.training.runtime import one_thread
 from latentome.tumors.adapting import OwnScale, is_centred
 from latentome.tumors.fitted import Calls, Fitted
@@ -101,9 +101,8 @@ def survival_order(fitted: Fitted, called: Calls, outcome: Outcome) -> SurvivalO
     time = outcome.time.to_numpy()[is_known]
     event = outcome.event.to_numpy(float)[is_known]
     in_training = fitted.risks.relative(fitted.tree)
-    observed = np.bincount(codes, event, len(fitted.names))
-    expected = observed - np.bincount(codes, martingale_residuals(time, event), len(fitted.names))
-    here = np.where(np.isin(np.arange(len(observed)), codes), (observed + 0.5) / (expected + 0.5), np.nan)
+    here = relative_risk(*observed_and_expected(time, event, codes, len(fitted.names)))
+    here[~np.isin(np.arange(len(here)), codes)] = np.nan
     risks = pd.DataFrame({"in_training": in_training, "here": here}, pd.Index(fitted.names, name="subtype"))
     return SurvivalOrder(fitted.risks.endpoint, risks, trend_p(time, event, np.log(in_training)[codes]))
 

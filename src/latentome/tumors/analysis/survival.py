@@ -9,7 +9,7 @@ import pandas as pd
 
 from latentome.data.classes import class_names
 from latentome.data.columns import as_text, require_column
-from latentome.data.outcomes.find import Outcome, find_outcome
+from latentome.data.outcomes.find import Outcome, require_outcome
 from latentome.errors import InputError, require_count, some
 from latentome.progress import warn
 from latentome.stats.cox import fit_cox, likelihood_ratio
@@ -97,14 +97,7 @@ def analyse_survival(
     SurvivalAnalysis
     """
     require_count("n_permutations", n_permutations)
-    outcome = find_outcome(
-        clinical,
-        endpoint=endpoint or (None if time or event else "os"),
-        time=time,
-        event=event,
-        max_follow_up=max_follow_up,
-    )
-    assert outcome is not None
+    outcome = require_outcome(clinical, endpoint=endpoint, time=time, event=event, max_follow_up=max_follow_up)
     labels = None if established is None else clinical[require_column(clinical, established, "the established labels")]
     analysis = survival_of(
         outcome, groups.reindex(clinical.index), covariate_table(clinical, covariates), labels, n_permutations, seed
