@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from common import cells, cohort, run
+from sklearn.metrics import adjusted_mutual_info_score, normalized_mutual_info_score
 
 import latentome as lt
 
@@ -44,12 +45,35 @@ def pbmc4k():
     show(cells("pbmc4k_labels"), sweeps=False)
 
 
+def _paper_nmi(data, *, pretrain=(), **options):
+    known = data.obs.subtype.notna()
+    labels = lt.VQRIM(preset="paper", **options).fit(data, pretrain=pretrain).predict_labels(data).label
+    pair = data.obs.subtype[known], labels[known]
+    nmi, ami = normalized_mutual_info_score(*pair), adjusted_mutual_info_score(*pair)
+    return f"K {labels.nunique()}, NMI {nmi:.2f}, AMI {ami:.2f}"
+
+
+def preset():
+    """The preset "paper" on BRCA, with K automatic, for five seeds."""
+    data = cohort("TCGA_BRCA")
+    for seed in range(5):
+        print(f"seed {seed}: {_paper_nmi(data, seed=seed)}", flush=True)
+
+
 def tumors():
-    """Table 1 on BRCA, LGG and GBM, at 10 epochs a stage."""
+    """Table 1 on BRCA, LGG and GBM."""
     for name in ("BRCA", "LGG", "GBM"):
-        table = lt.compare_tumors(cohort(f"TCGA_{name}"), labels_key="subtype", max_epochs=10).table
+        table = lt.compare_tumors(cohort(f"TCGA_{name}"), labels_key="subtype").table
         print(name, np.round(table, 4).to_csv(index=False), sep="\n", flush=True)
 
 
+def pretraining():
+    """The preset "paper" with K automatic, alone and after pre-training on three other cancers."""
+    cohorts = {name: cohort(f"TCGA_{name}") for name in ("LGG", "KIRC", "LUAD", "LUSC")}
+    for name, data in cohorts.items():
+        others = [other for other in cohorts.values() if other is not data]
+        print(f"{name}: alone {_paper_nmi(data)}; pre-trained {_paper_nmi(data, pretrain=others)}", flush=True)
+
+
 if __name__ == "__main__":
-    run(__doc__, lymphoid, pbmc10k, pbmc4k, tumors)
+    run(__doc__, lymphoid, pbmc10k, pbmc4k, preset, tumors, pretraining)

@@ -5,7 +5,7 @@ import pandas as pd
 from anndata import AnnData
 from common import COHORTS, DATA, cohort, run
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score, f1_score
+from sklearn.metrics import adjusted_rand_score, f1_score
 
 import latentome as lt
 from latentome.stats.calibration import calibration_error
@@ -140,18 +140,5 @@ def anchors():
     print(pd.DataFrame(rows).agg(["mean", "min", "max"]).round(3))
 
 
-def pretraining():
-    """The paper's network for 5 epochs a stage, with K given, alone and after pre-training on three other cohorts."""
-    cohorts = {name: cohort(f"TCGA_{name}") for name in ("LGG", "KIRC", "LUAD", "LUSC")}
-    for name, data in cohorts.items():
-        known, scores = data.obs.subtype.notna(), []
-        for others in ([], [other for other in cohorts.values() if other is not data]):
-            model = lt.VQRIM(preset="paper", n_subtypes=data.obs.subtype.nunique(), max_epochs=5).fit(
-                data, pretrain=others
-            )
-            scores.append(adjusted_mutual_info_score(data.obs.subtype[known], model.predict_labels(data).label[known]))
-        print(f"{name}: AMI {scores[0]:.2f} alone, {scores[1]:.2f} pre-trained", flush=True)
-
-
 if __name__ == "__main__":
-    run(__doc__, nulls, sizes, planted, confidence, scales, anchors, pretraining)
+    run(__doc__, nulls, sizes, planted, confidence, scales, anchors)

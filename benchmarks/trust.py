@@ -44,8 +44,9 @@ def calibration():
             gates = model.protein_gates
             chances = model.predict_protein_probabilities(test).to_numpy()[:, gates.has_two_modes].ravel()
             positive = gates.calls(test.obsm[PROTEINS]).to_numpy(float)[:, gates.has_two_modes].ravel()
+            covered = ((low <= levels) & (levels <= high)).mean()
             line += (
-                f", coverage {((low <= levels) & (levels <= high)).mean(axis=None):.3f}, positive error "
+                f", coverage {covered.mean():.3f} ({covered.min():.3f} to {covered.max():.3f}), positive error "
                 f"{calibration_error(chances, positive):.3f}"
             )
             line += f", CD3 {model.protein_reliability.loc['CD3', ['correlation', 'verdict']].tolist()}"

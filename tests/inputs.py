@@ -77,3 +77,52 @@ def assert_counts(cells, expected):
     found = cells.X.to_memory() if hasattr(cells.X, "to_memory") else cells.X
     assert list(cells.var_names) == list(expected.columns)
     np.testing.assert_array_equal(found.toarray(), expected)
+
+
+def several_omics(n_patients=240, seed=0):
+    """Tables of features x patients, and the patients' subtypes.
+
+    mRNA tells subtype 0 from the others. Only methylation and copy number tell 1 from 2. Subtype 0 is rich in
+    mutations of the first gene, and 1 in gains of the first ten.
+    """
+    rng = np.random.default_rng(seed)
+    subtypes = rng.permutation(n_patients) % 3
+    genes = KNOWN.symbol.tolist()
+
+    def signal(n_features, size, groups):
+        return (
+            size
+            * (rng.random((n_features, 1)) < 0.3)
+            * rng.choice([-1, 1], (n_features, 1))
+            * np.isin(subtypes, groups)
+        )
+
+    def noise(n_features):
+        gradients = rng.normal(0, 0.3, (n_features, 3)) @ rng.standard_normal((3, n_patients))
+        return gradients + rng.standard_normal((n_features, n_patients))
+
+    m_values = rng.normal(0, 1.5, (300, 1)) + signal(300, 1.5, [0]) + signal(300, 2, [1]) + noise(300)
+    cnv = rng.choice([-1, 0, 1], (40, n_patients), p=[0.1, 0.8, 0.1])
+    cnv[:10] = rng.random(n_patients) < np.where(subtypes == 1, 0.9, 0.05)
+    mutations = rng.random((30, n_patients)) < 0.08
+    mutations[0] = rng.random(n_patients) < np.where(subtypes == 0, 0.7, 0.05)
+    values = {
+        "mrna": rng.normal(8, 2, (200, 1)) + signal(200, 2, [0]) + noise(200),
+        "methylation": 1 / (1 + 2**-m_values),
+        "cnv": cnv,
+        "mutations": mutations.astype(int),
+    }
+    patients = [f"P{number + 1:03d}" for number in range(n_patients)]
+    tables = {
+        kind: pd.DataFrame(own, genes[: len(own)], patients) for kind, own in values.items() if kind != "methylation"
+    }
+    tables["methylation"] = pd.DataFrame(values["methylation"], [f"cg9{number:07d}" for number in range(300)], patients)
+    return {kind: table.rename_axis("feature").round(4) for kind, table in tables.items()}, pd.Series(
+        subtypes, patients
+    )
+
+
+def read_omics(folder, tables, **options):
+    return lt.read_cohort(
+        omics={kind: saved(folder, table, f"{kind}.csv") for kind, table in tables.items()}, **options
+    )

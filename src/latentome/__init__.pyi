@@ -1,8 +1,10 @@
 from . import pl as pl
+from .cells.analysis.expression import compare_expression as compare_expression
+from .cells.analysis.naming import suggest_names as suggest_names
+from .cells.analysis.proportions import compare_proportions as compare_proportions
+from .cells.analysis.pseudobulk import pseudobulk as pseudobulk
 from .cells.analysis.result import CellAnalysis as CellAnalysis
 from .cells.analysis.result import analyse_cells as analyse_cells
-from .cells.analysis.study import compare_proportions as compare_proportions
-from .cells.analysis.study import pseudobulk as pseudobulk
 from .cells.gating import ProteinGates as ProteinGates
 from .cells.model import SISUA as SISUA
 from .cells.simulate import simulate_cells as simulate_cells

@@ -7,29 +7,37 @@ from anndata import AnnData
 from matplotlib.figure import Figure
 
 from latentome.cells.analysis import result
+from latentome.cells.analysis.dots import Dots, gene_levels, gene_places
+from latentome.cells.analysis.proportions import shares_of
 from latentome.cells.analysis.proteins import MarkerAgreement, measured_proteins
+from latentome.cells.analysis.study import labelled
+from latentome.cells.analysis.units import Units, types_of
 from latentome.cells.model import SISUA
-from latentome.data.columns import require_column
-from latentome.data.keys import EMBEDDING, PREDICTED_PROTEINS, PREFIX
+from latentome.data.columns import first_column, require_column
+from latentome.data.features import gene_counts
+from latentome.data.keys import EMBEDDING, MAP, PREDICTED_PROTEINS, PREFIX
 from latentome.errors import InputError
 from latentome.papers.cells import CellComparison
 from latentome.papers.tumors import TumorComparison
-from latentome.report import cell_figures, comparison_figures, survival_figures, tumor_figures
+from latentome.report import cell_figures, comparison_figures, study_figures, survival_figures, tumor_figures
 from latentome.stats.maps import rows_to_show, tsne
+from latentome.tumors.analysis.result import CohortAnalysis
 from latentome.tumors.analysis.survival import SurvivalAnalysis
 from latentome.tumors.analysis.views import ConsensusMatrix, MarkerHeatmap, PatientMap
 from latentome.tumors.model import VQRIM
 
+_CELLS_FOR_DOTS = 20_000
+
 
 def cell_map(cells: AnnData, color: str) -> Figure:
-    """t-SNE of a sample of the cells.
+    """A sample of the cells on the model's map or, if it has none, by t-SNE.
 
     Parameters
     ----------
     cells
         Cells that a model has annotated.
     color
-        A column of `obs`, or a predicted protein.
+        A predicted protein, a column of `obs`, or a gene, which is shown as log1p raw counts per 10,000.
 
     Returns
     -------
@@ -38,9 +46,73 @@ def cell_map(cells: AnnData, color: str) -> Figure:
     if EMBEDDING not in cells.obsm:
         raise InputError("The cells have no embedding. Call model.annotate(cells) first.")
     predicted = cells.obsm.get(PREDICTED_PROTEINS, pd.DataFrame())
-    values = predicted[color] if color in predicted else cells.obs[require_column(cells.obs, color, "the colour")]
-    rows = rows_to_show(cells.n_obs, None if pd.api.types.is_float_dtype(values) else values)
-    return cell_figures.cell_map(tsne(cells.obsm[EMBEDDING][rows]), values.iloc[rows], color.removeprefix(PREFIX))
+    column = first_column(cells.obs.columns, [color])
+    if color in predicted or column is not None:
+        values = predicted[color] if color in predicted else cells.obs[column]
+        rows = rows_to_show(cells.n_obs, None if pd.api.types.is_float_dtype(values) else values)
+        values = values.iloc[rows]
+    else:
+        matrix, var = gene_counts(cells, None)
+        rows = rows_to_show(cells.n_obs, None)
+        values = gene_levels(matrix, rows, gene_places(var, [color]))[color]
+    places = cells.obsm[MAP][rows] if MAP in cells.obsm else tsne(cells.obsm[EMBEDDING][rows])
+    return cell_figures.cell_map(places, values, color.removeprefix(PREFIX))
+
+
+def dot_plot(cells: AnnData, genes: Sequence[str], *, label_key: str = "latentome_state") -> Figure:
+    """For each group and gene: the share of the cells that have it, and its mean level, in a sample of the cells.
+
+    Parameters
+    ----------
+    cells
+        Cells with raw counts.
+    genes
+        Any of the data's genes.
+    label_key
+        The column of groups.
+
+    Returns
+    -------
+    Figure
+    """
+    groups = cells.obs[require_column(cells.obs, label_key, "the groups")]
+    matrix, var = gene_counts(cells, None)
+    rows = rows_to_show(cells.n_obs, groups, _CELLS_FOR_DOTS)
+    levels = gene_levels(matrix, rows, gene_places(var, [genes] if isinstance(genes, str) else genes))
+    return cell_figures.dot_plot(Dots.of(levels, groups.iloc[rows]))
+
+
+def volcanoes(expression: pd.DataFrame) -> Figure:
+    """For each type and contrast: every gene's and protein's fold change against its p-value.
+
+    Parameters
+    ----------
+    expression
+        From `compare_expression`, or some of its rows.
+
+    Returns
+    -------
+    Figure
+    """
+    return study_figures.volcanoes(expression)
+
+
+def shares_by_condition(
+    obs: pd.DataFrame, *, label_key: str = "latentome_label", donor_key: str = "donor", condition_key: str = "condition"
+) -> Figure:
+    """Each type's share in each condition, with a dot for each donor.
+
+    Parameters
+    ----------
+    obs, label_key, donor_key, condition_key
+        As for `compare_proportions`.
+
+    Returns
+    -------
+    Figure
+    """
+    units = Units.of(obs, donor_key=donor_key, condition_key=condition_key, covariates=(), control=None)
+    return study_figures.shares_by_condition(labelled(shares_of(units, types_of(obs, label_key)), units))
 
 
 def protein_gates(model: SISUA, cells: AnnData, proteins: list[str] | None = None) -> Figure:
@@ -152,7 +224,7 @@ def proportions(counts: pd.DataFrame) -> Figure:
     -------
     Figure
     """
-    return cell_figures.proportions(counts)
+    return study_figures.proportions(counts)
 
 
 def patient_map(model: VQRIM, cohort: AnnData, established: str | None = None) -> Figure:
@@ -208,6 +280,23 @@ def marker_heatmap(model: VQRIM, cohort: AnnData, tracks: Sequence[str] = ()) ->
     Figure
     """
     return tumor_figures.marker_heatmap(MarkerHeatmap.of(model, cohort, model.call(cohort), tracks))
+
+
+def oncoprint(analysis: CohortAnalysis) -> Figure:
+    """Each patient's mutations, gains and losses, for those that the subtypes are rich in.
+
+    Parameters
+    ----------
+    analysis
+        From `analyse_cohort`, of a cohort with mutations or copy number.
+
+    Returns
+    -------
+    Figure
+    """
+    if analysis.oncoprint is None:
+        raise InputError("An oncoprint needs mutations or copy number, and patients of at least two subtypes.")
+    return tumor_figures.oncoprint(analysis.oncoprint)
 
 
 def consensus_matrix(model: VQRIM, cohort: AnnData) -> Figure:

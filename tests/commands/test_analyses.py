@@ -64,7 +64,7 @@ def test_the_analysis_of_cells_reads_a_layer_and_leaves_them_alone(sisua, new_ce
     assert (analysis.cells.best_label.astype(str) == query.obs.cell_type.astype(str)).mean() > 0.97
     assert analysis.samples.pseudobulk.to_numpy().sum() == query.layers["umis"].sum()
     assert list(analysis.samples.cell_counts.sum(axis=1)) == [150, 150]
-    assert analysis.proteins.correlations.iloc[:-1].min() > 0.8 > 0.3 > analysis.proteins.correlations.iloc[-1]
+    assert analysis.proteins.here.correlation[:-1].min() > 0.8 > 0.3 > analysis.proteins.here.correlation.iloc[-1]
 
     with pytest.raises(lt.InputError, match="same order"):
         analysis.annotate(query[::-1].copy())

@@ -76,7 +76,7 @@ def test_tumors_fit_describes_the_subtypes(files, tumors_out):
     assert list(calls.columns[:3]) == ["sample", "label", "confidence"]
     assert calls["sample"][0] == "'=cmd()"
     assert adjusted_rand_score(clinical.subtype, calls.best_label) > 0.97
-    assert pd.read_csv(tumors_out / "enrichment.csv").nsmallest(1, "p")[
+    assert pd.read_csv(tumors_out / "enrichment.csv").query("direction == 'high'").nsmallest(1, "p")[
         ["subtype", "gene_set"]
     ].to_numpy().tolist() == [["B", "raised in B"]]
     report = (tumors_out / "report.html").read_text()

@@ -6,7 +6,7 @@ import pytest
 
 import latentome as lt
 from inputs import KNOWN, expression, saved
-from latentome.tumors.preparation.scale import kind_of
+from latentome.data.scales import expression_scale
 
 RNG = np.random.default_rng(1)
 FACTS = {
@@ -126,7 +126,7 @@ def test_one_patients_file_is_one_sample_and_a_folder_of_them_a_cohort(tmp_path,
 def test_a_repeated_symbol_leaves_counts_counts(tmp_path):
     counts = expression(scale="counts")
     cohort = lt.read_cohort(saved(tmp_path, counts.rename({counts.index[9]: counts.index[0]})))
-    assert kind_of(cohort.X) == "counts"
+    assert expression_scale(cohort.X) == "counts"
     np.testing.assert_array_equal(cohort.X[:, 0], counts.iloc[0] + counts.iloc[9])
     np.testing.assert_array_equal(cohort.X[:, 9], counts.iloc[10])
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy
 from statsmodels.stats.multitest import multipletests
 
 import latentome as lt
@@ -102,3 +103,73 @@ def test_martingale_residuals_and_the_trend_are_the_log_ranks():
     two_sided = lifelines.statistics.multivariate_logrank_test(time, group, event).p_value
     assert trend_p(time, event, group) == pytest.approx(two_sided / 2, rel=0.2)
     assert trend_p(time, event, -group) == pytest.approx(1 - trend_p(time, event, group))
+
+
+def test_rates_at_fixed_times_match_lifelines(clinical):
+    times = list(clinical.os_days.quantile([0.3, 0.6]))
+    rates = lt.analyse_survival(clinical, clinical.subtype, times=[*times, 1e6], n_permutations=9).rates
+    for name, group in clinical.groupby("subtype"):
+        reference = lifelines.KaplanMeierFitter().fit(group.os_days, group.os_event)
+        own = rates[rates.group == name]
+        np.testing.assert_allclose(own.survival[:2], reference.predict(times))
+        np.testing.assert_allclose(own[["lower", "upper"]][:2], reference.confidence_interval_.asof(times))
+        assert list(own.at_risk) == [(group.os_days >= time).sum() for time in own.time]
+        assert np.isnan(own.survival.iloc[2]) or reference.predict(1e6) == 0
+
+
+def test_rates_are_given_by_the_year_and_a_group_with_no_event_yet_has_an_interval():
+    table = pd.DataFrame({"os_months": np.arange(20, 80), "os_event": np.arange(60) % 2})
+    rates = lt.analyse_survival(table, pd.Series(np.arange(60) % 3), n_permutations=9).rates
+    assert list(rates.time.unique()) == [12, 36, 60]
+    assert rates.lower[0] == pytest.approx(scipy.stats.binomtest(20, 20).proportion_ci().low)
+
+
+def test_concordance_matches_lifelines(clinical, analysis):
+    assert analysis.concordance == pytest.approx(cox(clinical, "subtype").concordance_index_)
+    expected = [cox(clinical, formula).concordance_index_ for formula in ("age", "subtype + age")]
+    np.testing.assert_allclose(analysis.gains[["concordance_without", "concordance_with"]].iloc[0], expected, atol=1e-3)
+
+
+def test_strata_and_references_match_lifelines(clinical):
+    table = clinical.assign(site=np.arange(150) % 3)
+    found = lt.analyse_survival(
+        table, table.subtype, covariates=["old"], strata=["site"], reference=["planted 3", "old=v"], n_permutations=9
+    )
+    design = pd.DataFrame(
+        {name: table.subtype == name for name in ("planted 1", "planted 2")} | {"u": table.old == "u"}
+    )
+    design = design.astype(float).join(table[["site", "os_days", "os_event"]])
+    reference = lifelines.CoxPHFitter().fit(design, "os_days", "os_event", strata=["site"])
+    assert list(found.hazards.index) == ["planted 1", "planted 2", "old: u (vs v)"]
+    np.testing.assert_allclose(found.hazards[["hazard_ratio", "p"]], reference.summary[["exp(coef)", "p"]], rtol=2e-3)
+    assert found.gains.concordance_with.iloc[0] == pytest.approx(reference.concordance_index_, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"reference": "Z"}, "no group 'Z'"),
+        ({"covariates": ["old"], "reference": "old=w"}, "no level 'w'"),
+        ({"covariates": ["age"], "reference": "age=60"}, "is a number"),
+        ({"covariates": ["old"], "strata": ["old"]}, "both"),
+        ({"strata": ["age"]}, "strata"),
+        ({"times": [-1]}, "times"),
+    ],
+)
+def test_options_that_cannot_be_met_are_refused(clinical, options, cause):
+    with pytest.raises(lt.InputError, match=cause):
+        lt.analyse_survival(clinical, clinical.subtype, **options)
+
+
+def test_stages_come_in_order_against_the_lowest(clinical):
+    stages = np.resize(["STAGE IIIA", "STAGE IV", "STAGE IIB", "STAGE IIA", "STAGE IIA", "STAGE I", "STAGE X"], 150)
+    found = lt.analyse_survival(clinical.assign(ajcc=stages), clinical.subtype, covariates=["ajcc"], n_permutations=9)
+    assert list(found.hazards.index[2:]) == [f"ajcc: STAGE {stage} (vs STAGE I)" for stage in ("II", "III", "IV")]
+    assert found.gains.patients.iloc[0] == (stages != "STAGE X").sum()
+
+
+def test_a_p_that_no_permutation_matched_is_shown_as_a_bound(clinical):
+    by_time = lt.analyse_survival(clinical, clinical.os_days > clinical.os_days.median(), n_permutations=999)
+    by_chance = lt.analyse_survival(clinical, clinical.old, n_permutations=999)
+    assert lt.pl.kaplan_meier(by_time).axes[0].get_title().endswith("p < 0.001")
+    assert "p = " in lt.pl.kaplan_meier(by_chance).axes[0].get_title()

@@ -118,6 +118,14 @@ def test_the_papers_network_learns():
     assert error(trained) < halfway < error(barely)
 
 
+def test_the_classes_of_the_papers_network_die_out():
+    data = lt.simulate_cohort(n_patients=120, n_genes=150, shares=(0.4, 0.3, 0.3), effect=4)
+    model = lt.VQRIM(preset="paper", max_epochs=100).fit(data)
+    assert len(model.subtypes) <= 5
+    assert agreement(model, data) > 0.8
+    assert len(lt.VQRIM(preset="paper", max_epochs=100, weight_penalty=0).fit(data).subtypes) > 8
+
+
 def test_the_smallest_cohort_works_and_a_smaller_one_is_refused(cohort):
     assert len(lt.VQRIM().fit(cohort[:20].copy()).predict_labels(cohort[:20].copy())) == 20
     with pytest.raises(lt.InputError, match="too few"):

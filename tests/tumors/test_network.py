@@ -47,7 +47,7 @@ def test_the_information_gradient_reaches_the_encoder():
 
 
 def test_training_raises_the_information_and_the_penalty_lowers_it(vqrim, cohort):
-    scores, axes = vqrim.prepare(cohort).scores, vqrim.fitted.preparation.axes
+    scores, axes = vqrim.prepare(cohort).scores, vqrim.fitted.preparation.directions
 
     def nats(**recipe):
         members, _ = Members.fit(

@@ -43,7 +43,8 @@ def test_one_patient_alone_gets_the_same_call(vqrim, new_patients):
 def test_missing_genes_and_mirna_are_inferred(vqrim, new_patients):
     with pytest.warns(lt.DataWarning) as warned:
         calls = vqrim.predict_labels(new_patients[:, :350].copy())
-    assert "lacks 250 of the model's 600 genes" in str(warned[0].message)
+    assert "fitted with miRNA too" in str(warned[0].message)
+    assert "lacks 250 of the model's 600 genes" in str(warned[1].message)
     assert adjusted_rand_score(new_patients.obs.subtype, calls.label) > 0.95
 
 

@@ -18,7 +18,9 @@ from latentome.cells.network.posterior import Posterior, posteriors_of
 from latentome.cells.network.preparation import Preparation, informative_genes
 from latentome.cells.network.prior import Prior
 from latentome.cells.readouts.labels import LabelPredictor
+from latentome.cells.readouts.map import Map
 from latentome.cells.readouts.novelty import Novelty, ResidualScore
+from latentome.cells.readouts.populations import Profiles
 from latentome.cells.readouts.proteins import ProteinPredictor
 from latentome.cells.readouts.regression import Components
 from latentome.cells.readouts.states import States
@@ -29,6 +31,7 @@ from latentome.data.genes import Genes
 from latentome.data.rows import sample_of, take, take_columns
 from latentome.errors import InputError
 from latentome.progress import note
+from latentome.stats.maps import rows_to_show
 from latentome.training.ranks import rank_and_count
 from latentome.training.runtime import seeded, weights_of
 
@@ -53,7 +56,14 @@ class Fitted:
     prior: Prior
     markers: dict[str, str]
     losses: np.ndarray
+    profiles: Profiles | None
     states: States | None = None
+    map: Map | None = None
+
+    def map_of(self, embedding: np.ndarray) -> Map:
+        """A new map, of a sample of these cells that has every region of the embedding."""
+        regions = pd.Series(self.novelty.density.nearest(embedding))
+        return Map.fit(embedding[rows_to_show(len(embedding), regions)])
 
 
 def fit_cells(
@@ -72,7 +82,7 @@ def fit_cells(
     n_cells = matrix.shape[0]
     is_taught = targets.has_proteins | (targets.labels.codes >= 0)
     rows = _sampled_rows(targets, is_taught, rng)
-    sample = take(matrix, rows)
+    sample = all_genes = take(matrix, rows)
     markers = marker_genes(list(targets.proteins), genes, extra_markers)
     chosen = informative_genes(sample, n_genes, always=(place for places in markers.values() for place in places))
     if len(chosen) < len(genes):
@@ -133,6 +143,7 @@ def fit_cells(
     if sizes.n_labels:
         scores = summary.scores if helps_labels else summary.scores[:, :0]
         labels = LabelPredictor.fit(summary.label_logits, scores, targets.labels.take(rows), held_out)
+    novelty = Novelty.fit(summary.embedding[has_counts], residual_score, summary.residuals[has_counts])
     return Fitted(
         seed=seed,
         batch_key=batch_key,
@@ -140,10 +151,11 @@ def fit_cells(
         components=components,
         proteins=proteins,
         labels=labels,
-        novelty=Novelty.fit(summary.embedding[has_counts], residual_score, summary.residuals[has_counts]),
+        novelty=novelty,
         prior=_prior(posteriors, rng),
         markers={protein: genes.names[places[0]] for protein, places in markers.items()},
         losses=losses.astype(np.float32),
+        profiles=Profiles.fit(all_genes, genes, novelty.density.nearest(summary.embedding), targets.labels.codes[rows]),
     )
 
 

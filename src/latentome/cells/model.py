@@ -18,6 +18,7 @@ from latentome.cells.network.posterior import posteriors_of
 from latentome.cells.network.prior import Prior
 from latentome.cells.other_platforms import adapted, cost_of_missing
 from latentome.cells.readouts.labels import LabelPredictor
+from latentome.cells.readouts.populations import Populations
 from latentome.cells.readouts.proteins import ProteinPredictor
 from latentome.cells.readouts.states import States
 from latentome.cells.readouts.summary import Summary, summarise
@@ -31,7 +32,7 @@ from latentome.data.rows import sample_of, take
 from latentome.discovery.recutting import Recuttable
 from latentome.discovery.tree import Tree
 from latentome.errors import InputError, require_count, some
-from latentome.progress import warn
+from latentome.progress import note, warn
 from latentome.store.models import SavedModel
 from latentome.training.model import Model
 from latentome.training.runtime import limited_threads, pick_device
@@ -200,6 +201,26 @@ class SISUA(Model[Fitted], Recuttable):
             positive = self._proteins.gates.probabilities(counts.iloc[rows].reindex(columns=self.proteins))
         with self._running():
             self._fitted = replace(self.fitted, states=States.fit(embedding, positive, n_states, self.seed))
+        return self
+
+    def fit_map(self, cells: AnnData, *, layer: str | None = None) -> Self:
+        """Lay the cells out on a plane by t-SNE, and keep that map. `annotate` then places any cell on it.
+
+        Parameters
+        ----------
+        cells
+            Cells with raw counts.
+        layer
+            The layer of raw counts, if they are not in `X`, a layer called counts, or `raw`.
+
+        Returns
+        -------
+        SISUA
+            This model.
+        """
+        embedding = self.embed(self._sample_of(cells, layer)[1])
+        with self._running():
+            self._fitted = replace(self.fitted, map=self.fitted.map_of(embedding))
         return self
 
     def embed(self, query: AnnData, *, layer: str | None = None) -> np.ndarray:
@@ -493,6 +514,9 @@ class SISUA(Model[Fitted], Recuttable):
     def annotate(self, query: AnnData, *, layer: str | None = None) -> None:
         """Write the small results into `query`: `obsm["X_latentome"]` and others whose names start with latentome.
 
+        Unlike the other methods, this looks at the query as a whole. A population that the training data lacks is left
+        unassigned, named in `obs["latentome_population"]`, and described in `uns["latentome_new_populations"]`.
+
         Parameters
         ----------
         query
@@ -502,8 +526,8 @@ class SISUA(Model[Fitted], Recuttable):
         """
         self.annotations(query, layer).write_to(query)
 
-    def annotations(self, query: AnnData, layer: str | None) -> Annotations:
-        """What `annotate` writes, from one pass over the counts."""
+    def annotations(self, query: AnnData, layer: str | None, *, is_training_data: bool = False) -> Annotations:
+        """What `annotate` writes. Of the training data, only a cell with no counts is unfamiliar."""
         summary = self._summary(query, layer, with_residuals=True)
         names = query.obs_names
         novelty = self._novelty(summary, names)
@@ -512,8 +536,15 @@ class SISUA(Model[Fitted], Recuttable):
             tables["label"] = calls(self._label_probabilities(summary, names), novelty.to_numpy())
         if self.states:
             tables["state"] = calls(self._states.probabilities(summary.embedding, names), novelty.to_numpy())
+        populations = Populations.none(query.n_obs) if is_training_data else self._new_populations(query, layer)
+        is_familiar = ~summary.is_empty if is_training_data else (novelty.to_numpy() <= 1) & (populations.codes < 0)
+        columns = call_columns(tables, novelty, is_familiar)
+        if populations.genes:
+            columns["population"] = populations.labels
         return Annotations(
-            columns=call_columns(tables, novelty),
+            columns=columns,
+            populations=populations.table(next((table["label"] for table in tables.values()), None)),
+            places=None if self.fitted.map is None else self.fitted.map.place(summary.embedding),
             embedding=summary.embedding,
             proteins=self._levels(summary, names) if self.proteins else None,
             protein_reliability=self.protein_reliability if self.proteins else None,
@@ -627,6 +658,16 @@ class SISUA(Model[Fitted], Recuttable):
         with self._running() as device:
             matrix, places = self._aligned(query, layer)
             return summarise(fitted.autoencoder, fitted.components, matrix, places, device, residual_score)
+
+    def _new_populations(self, query: AnnData, layer: str | None) -> Populations:
+        if self.fitted.profiles is None:
+            note("This model was saved without the profiles that a search for new populations needs. Fit it again.")
+            return Populations.none(query.n_obs)
+        matrix, var = gene_counts(query, layer)
+        found = self.fitted.profiles.new_populations(matrix, Genes.of(var))
+        for place, genes in enumerate(found.genes):
+            note(f"{(found.codes == place).sum():,} cells are a new population, high in {', '.join(genes[:5])}.")
+        return found
 
     def _levels(self, summary: Summary, names: pd.Index) -> pd.DataFrame:
         levels = self._proteins.levels(summary.protein_signal, summary.scores)

@@ -41,11 +41,25 @@ app.add_typer(tumors_app, name="tumors")
 Model = Annotated[Path, Argument(help="The 'model' folder that a fit wrote.", metavar="MODEL")]
 CellData = Annotated[list[Path], Argument(help="Raw counts: a file or folder for each sample.", metavar="DATA...")]
 Mrna = Annotated[
-    Path, Argument(help="A table or R object of expression, or a folder of files of one sample each.", metavar="MRNA")
+    Path | None,
+    Argument(
+        help="A table or R object of expression, or a folder of files of one sample each. Optional with --omic.",
+        metavar="[MRNA]",
+    ),
 ]
 
 # A comparison runs every preset as it is, on the plain data.
-_NOT_IN_COMPARISONS = {"preset", "samples", "batch_key", "markers", "covariates", "gene_sets"}
+_NOT_IN_COMPARISONS = {
+    "preset",
+    "samples",
+    "batch_key",
+    "markers",
+    "covariates",
+    "strata",
+    "reference",
+    "times",
+    "gene_sets",
+}
 _SET_BY_CELL_PRESETS = {"n_latent", "gene_likelihood", "parameterization", "protein_target", "gamma"}
 _SET_BY_TUMOR_PRESETS = {"usual_subtypes", "alpha", "weight_penalty", "n_starting_classes"}
 
@@ -98,7 +112,12 @@ def compare_cells(
 @tumors_app.command("fit")
 @with_option_groups()
 def fit_tumors(
-    mrna: Mrna, common: Common, source: CohortInput, model: CohortModel, fitting: CohortFit, wanted: CohortResults
+    common: Common,
+    source: CohortInput,
+    model: CohortModel,
+    fitting: CohortFit,
+    wanted: CohortResults,
+    mrna: Mrna = None,
 ) -> None:
     """Find a cohort's subtypes, say what they are, and test them against survival."""
     with _importing():
@@ -112,9 +131,9 @@ def fit_tumors(
 @with_option_groups(without={"seed"})
 def panel(
     model: Model,
-    mrna: Mrna,
     common: Common,
     source: CohortInput,
+    mrna: Mrna = None,
     n_genes: Annotated[int, Option("--genes", help="The size of the panel.", metavar="N")] = 50,
 ) -> None:
     """Reduce a model to a panel of a few genes, learnt and checked on a cohort such as that of its fit."""
@@ -126,7 +145,9 @@ def panel(
 
 @tumors_app.command("compare")
 @with_option_groups(without=_NOT_IN_COMPARISONS | _SET_BY_TUMOR_PRESETS)
-def compare_tumors(mrna: Mrna, common: Common, source: CohortInput, model: CohortModel, wanted: CohortResults) -> None:
+def compare_tumors(
+    common: Common, source: CohortInput, model: CohortModel, wanted: CohortResults, mrna: Mrna = None
+) -> None:
     """Run the VQ-RIM paper's comparison of methods on your cohort."""
     with _importing():
         from latentome.workflows import compare
@@ -139,12 +160,14 @@ def compare_tumors(mrna: Mrna, common: Common, source: CohortInput, model: Cohor
 @with_option_groups(without={"seed"})
 def predict(
     model: Model,
-    data: Annotated[list[Path], Argument(help="Counts of cells, or one table of mRNA.", metavar="DATA...")],
     common: Common,
     cell_source: CellInput,
     cell_results: CellResults,
     cohort_source: CohortInput,
     cohort_results: CohortResults,
+    data: Annotated[
+        list[Path] | None, Argument(help="Counts of cells, or one table of mRNA.", metavar="DATA...")
+    ] = None,
     adapt: Annotated[bool, Option("--adapt", help="First adapt the model to the platform of DATA.")] = False,
 ) -> None:
     """Apply a saved model to new cells or patients, with no further training."""
@@ -153,7 +176,7 @@ def predict(
 
     findings = workflow.predict(
         model,
-        data,
+        data or [],
         adapt=adapt,
         cell_source=cell_source,
         cell_results=cell_results,

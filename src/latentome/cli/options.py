@@ -58,7 +58,7 @@ def _parameter(field: Field[Any], group: type[Options], defaults: Mapping[str, A
 def _filled(group: type[Options], typed: Mapping[str, Any]) -> Options:
     values = {}
     for field in fields(group):
-        if (value := typed.get(field.name)) is not None:
+        if (value := typed.get(field.name)) not in (None, []):
             parse = field.metadata["spelling"].parse
             values[field.name] = value if parse is None else parse(value)
     return group(**values)

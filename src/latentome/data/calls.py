@@ -7,12 +7,22 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from latentome.data.keys import EMBEDDING, PREDICTED_PROTEINS, PREFIX, PROTEIN_BOUNDS, PROTEIN_PROBABILITIES
+from latentome.data.keys import (
+    EMBEDDING,
+    MAP,
+    PREDICTED_PROTEINS,
+    PREFIX,
+    PROTEIN_BOUNDS,
+    PROTEIN_PROBABILITIES,
+    SCANPY_MAP,
+)
 
 UNASSIGNED = "unassigned"
 _RELIABILITY = "latentome_protein_reliability"
+_POPULATIONS = "latentome_new_populations"
 _COLUMNS_OF_CALLS = [
-    PREFIX + name for kind in ("label", "state") for name in (kind, f"best_{kind}", f"{kind}_confidence")
+    *(PREFIX + name for kind in ("label", "state") for name in (kind, f"best_{kind}", f"{kind}_confidence")),
+    *(PREFIX + name for name in ("population", "type", "suggested_name")),
 ]
 
 
@@ -35,15 +45,17 @@ def shown_labels(table: pd.DataFrame) -> pd.Series:
     return table["label"].cat.add_categories(UNASSIGNED).where(table["familiar"], UNASSIGNED)
 
 
-def call_columns(calls_by_kind: Mapping[str, pd.DataFrame], novelty: pd.Series) -> pd.DataFrame:
+def call_columns(
+    calls_by_kind: Mapping[str, pd.DataFrame], novelty: pd.Series, is_familiar: np.ndarray
+) -> pd.DataFrame:
     """The columns that `annotate` writes, without their prefix. A kind is "label" or "state"."""
     columns = {}
     for kind, table in calls_by_kind.items():
-        columns[kind] = shown_labels(table).array
+        columns[kind] = shown_labels(table.assign(familiar=is_familiar)).array
         columns[f"best_{kind}"] = table["label"].array
         columns[f"{kind}_confidence"] = table["confidence"].to_numpy()
     columns["novelty"] = novelty.to_numpy()
-    columns["familiar"] = novelty.to_numpy() <= 1
+    columns["familiar"] = is_familiar
     return pd.DataFrame(columns, novelty.index)
 
 
@@ -55,6 +67,8 @@ class Annotations:
     embedding: np.ndarray
     proteins: pd.DataFrame | None = None
     protein_reliability: pd.DataFrame | None = None
+    populations: pd.DataFrame | None = None
+    places: np.ndarray | None = None
 
     def write_to(self, data: AnnData) -> None:
         data.obsm[EMBEDDING] = self.embedding
@@ -63,9 +77,19 @@ class Annotations:
         for key in (PREDICTED_PROTEINS, *PROTEIN_BOUNDS, PROTEIN_PROBABILITIES):
             data.obsm.pop(key, None)
         data.uns.pop(_RELIABILITY, None)
+        data.uns.pop(_POPULATIONS, None)
+        earlier_map = data.obsm.pop(MAP, None)
+        if earlier_map is not None and np.array_equal(data.obsm.get(SCANPY_MAP, ()), earlier_map):
+            del data.obsm[SCANPY_MAP]
 
         for name, values in self.columns.items():
             data.obs[f"{PREFIX}{name}"] = values.set_axis(data.obs_names)
         if self.proteins is not None:
             data.obsm[PREDICTED_PROTEINS] = self.proteins
             data.uns[_RELIABILITY] = self.protein_reliability
+        if self.populations is not None and len(self.populations):
+            data.uns[_POPULATIONS] = self.populations
+        if self.places is not None:
+            data.obsm[MAP] = self.places
+            # A t-SNE of the user's own stays.
+            data.obsm.setdefault(SCANPY_MAP, self.places.copy())

@@ -53,6 +53,10 @@ class Genes:
         """Today's symbol of each gene, or "" where the HGNC does not know it."""
         return approved_symbols(self.symbols, self.ids)
 
+    @property
+    def are_mitochondrial(self) -> np.ndarray:
+        return np.asarray(pd.Index(self.symbols, dtype=object).str.match(r"(?i)(\w+_)?MT[-.]"), bool)
+
     def take(self, places: Sequence[int] | np.ndarray) -> "Genes":
         return Genes(*([column[place] for place in places] for column in (self.names, self.symbols, self.ids)))
 

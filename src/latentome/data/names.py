@@ -17,7 +17,7 @@ ID_COLUMNS = (
 )  # fmt: skip
 SYMBOL_COLUMNS = (SYMBOL_COLUMN, "hugo_symbol", "hgnc_symbol", "gene_symbol", "symbol", "gene_name", "feature_name")
 
-_FEATURE_ID = re.compile(r"ENS[A-Z]*[GT]\d{6}|(hsa|mmu)[-.](mir|let)|ILMN_\d|.*_at$|A_\d\d_P\d", re.IGNORECASE)
+_FEATURE_ID = re.compile(r"ENS[A-Z]*[GT]\d{6}|cg\d{8}|(hsa|mmu)[-.](mir|let)|ILMN_\d|.*_at$|A_\d\d_P\d", re.IGNORECASE)
 _SAMPLE_ID = re.compile(
     r"(TCGA|TARGET)[-._]|GSM\d|[SE]RR\d|(sample|patient|cell|tumou?r)[-_. ]?\d|.*[ACGT]{10}", re.IGNORECASE
 )

@@ -24,6 +24,7 @@ class _Nomenclature:
     by_id: dict[str, str]
     by_symbol: dict[str, str]
     sex_linked: frozenset[str]
+    protein_coding: frozenset[str]
 
 
 def folded(symbol: str) -> str:
@@ -57,6 +58,10 @@ def sex_linked_symbols() -> frozenset[str]:
     return _nomenclature().sex_linked
 
 
+def protein_coding_symbols() -> frozenset[str]:
+    return _nomenclature().protein_coding
+
+
 @cache
 def _nomenclature() -> _Nomenclature:
     table = pd.read_csv(_TABLE, sep="\t", dtype=object, keep_default_na=False)
@@ -69,4 +74,9 @@ def _nomenclature() -> _Nomenclature:
     former = former[~former.duplicated(keep=False)]
     by_symbol = dict(zip(former, former.index, strict=True))
     by_symbol.update((folded(symbol), symbol) for symbol in symbols)
-    return _Nomenclature(by_id, by_symbol, frozenset(table["symbol"][table["sex_chromosome"] != ""]))
+    return _Nomenclature(
+        by_id=by_id,
+        by_symbol=by_symbol,
+        sex_linked=frozenset(table["symbol"][table["sex_chromosome"] != ""]),
+        protein_coding=frozenset(table["symbol"][table["protein_coding"] != ""]),
+    )

@@ -71,6 +71,17 @@ def tidied(block: sparse.csr_matrix) -> sparse.csr_matrix:
     return block
 
 
+def sums_by_group(matrix: Any, codes: np.ndarray, n_groups: int) -> np.ndarray:
+    """(groups, columns). A row whose code is -1 is in no group."""
+    sums = np.zeros((n_groups, matrix.shape[1]))
+    for rows, block in row_blocks(matrix):
+        own = np.flatnonzero(codes[rows] >= 0)
+        membership = sparse.csr_matrix((np.ones(len(own)), (codes[rows][own], own)), (n_groups, block.shape[0]))
+        added = (membership @ block).tocoo()
+        sums[added.row, added.col] += added.data
+    return sums
+
+
 def sample_of(n_rows: int, most: int, rng: np.random.Generator) -> np.ndarray:
     """All rows, or `most` of them at random, in rising order."""
     return np.arange(n_rows) if n_rows <= most else np.sort(rng.choice(n_rows, most, replace=False))
@@ -79,3 +90,8 @@ def sample_of(n_rows: int, most: int, rng: np.random.Generator) -> np.ndarray:
 def pattern_numbers(marks: np.ndarray) -> np.ndarray:
     """For each row of a table of booleans, a number from 0 up that equal rows share."""
     return pd.factorize(np.array([row.tobytes() for row in np.packbits(marks, axis=1)], object))[0]
+
+
+def is_measured(values: np.ndarray) -> np.ndarray:
+    """For each row: whether it has any value."""
+    return np.asarray(~np.isnan(values).all(axis=1))

@@ -67,6 +67,13 @@ class Network(nn.Module):
         if isinstance(self.bottleneck, Quantiser):
             self.bottleneck.start_from(self.encoder(rows))
 
+    @torch.no_grad()
+    def revive(self, rows: Tensor) -> None:
+        """In training, give the codebook's unused entries a new start. Otherwise a few end up serving all rows."""
+        if isinstance(self.bottleneck, Quantiser):
+            self.bottleneck.revive(self.encoder.eval()(rows))
+            self.encoder.train()
+
     def generator_loss(
         self, rows: Tensor, target: Tensor, *, reconstruction_weight: float = 1.0
     ) -> tuple[Tensor, Tensor]:

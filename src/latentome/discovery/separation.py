@@ -60,10 +60,7 @@ def separation_of(components: np.ndarray, side: np.ndarray) -> Separation:
     """`side` is true for the rows of one side. Each row is placed on a discriminant that was fitted without it."""
     if min(side.sum(), (~side).sum()) < 3:
         return Separation(gain=0.0, distance=0.0, valley=1.0, p=1.0)
-    folds = np.argsort(np.argsort(side, kind="stable")) % _N_FOLDS
-    places = np.empty(len(side))
-    for fold in range(_N_FOLDS):
-        places[folds == fold] = discriminant(components, side, folds != fold)[folds == fold]
+    places = held_out_places(components, side)
     low, high = places[~side], places[side]
     standard = (side - side.mean()) / side.std()
     gains = [
@@ -77,6 +74,15 @@ def separation_of(components: np.ndarray, side: np.ndarray) -> Separation:
         valley=valley,
         p=p,
     )
+
+
+def held_out_places(components: np.ndarray, side: np.ndarray) -> np.ndarray:
+    """Each row's place on a `discriminant` that was fitted without it."""
+    folds = np.argsort(np.argsort(side, kind="stable")) % _N_FOLDS
+    places = np.empty(len(side))
+    for fold in range(_N_FOLDS):
+        places[folds == fold] = discriminant(components, side, folds != fold)[folds == fold]
+    return places
 
 
 def discriminant(components: np.ndarray, side: np.ndarray, is_known: np.ndarray) -> np.ndarray:

@@ -11,7 +11,6 @@ from torch import Tensor
 from latentome.discovery.centres import k_means
 from latentome.discovery.classifier import Rows
 from latentome.discovery.network import Architecture, Network, TrainedNetwork
-from latentome.discovery.quantiser import Quantiser
 from latentome.errors import InputError
 from latentome.training.batches import shuffled_batches
 from latentome.training.loop import train
@@ -22,10 +21,18 @@ from latentome.training.schedule import Schedule, level
 N_EPOCHS = 200
 N_STARTING_CLASSES = 20
 _BATCH_SIZE = 32
-_CODE_SIZE = 64
 _GENERATOR_RATE = 1e-4
 # Printed in the paper as "e x 10^-5".
 _RIM_RATE = 1e-5
+
+# The paper leaves the rest open. The penalty is for codes of variance 1; it is what makes classes die out.
+WEIGHT_PENALTY = 0.6
+PENALTY_WITH_K_GIVEN = 0.06
+# The classifier starts from chance, and at the rate of the second stage would end there.
+_CLASSIFIER_RATE = 0.01
+# A step moves thousands of weights behind each of the encoder's outputs, and the codebook must keep up with those.
+_CODEBOOK_RATE_FACTOR = 30
+_EPOCHS_BETWEEN_REVIVALS = 5
 
 
 def train_generator(
@@ -37,9 +44,9 @@ def train_generator(
         n_members=1,
         n_inputs=n_features,
         n_outputs=n_features,
-        hidden=(2048, 512),
+        hidden=(512,),
         n_codes=1,
-        code_size=_CODE_SIZE,
+        code_size=64,
         n_entries=64,
         n_classes=N_STARTING_CLASSES,
         dropout=0.5,
@@ -47,8 +54,17 @@ def train_generator(
     )
     with seeded(seed, device):
         network = Network(shape).to(device)
-        network.eval().start_from(torch.tensor(rows[None, :2000], dtype=torch.float32, device=device))
-        _run(network, rows, lambda batch: _generator_loss(network, batch)[1], n_epochs, _GENERATOR_RATE, 0.0, seed)
+        data = torch.tensor(rows[None], dtype=torch.float32, device=device)
+        network.eval().start_from(data)
+        steps_between_revivals = _EPOCHS_BETWEEN_REVIVALS * _steps_per_epoch(data)
+
+        def loss(batch: Tensor, step: int) -> Tensor:
+            # Never at the very end, so that the decoder learns every entry.
+            if step and step % steps_between_revivals == 0:
+                network.revive(data)
+            return network.generator_loss(batch, batch)[1]
+
+        _run(network, data, loss, n_epochs, _GENERATOR_RATE, 0.0, seed)
     return TrainedNetwork(shape, weights_of(network))
 
 
@@ -75,16 +91,18 @@ class SingleNetwork:
     ) -> "SingleNetwork":
         """The second stage: the whole loss. Classes may die out, unless `exactly` that many are wanted."""
         shape = replace(generator.shape, n_classes=n_classes)
+        penalty = weight_penalty * float(generator.codes(rows[None])[0].var(axis=0).mean())
         with seeded(seed, device):
             network = Network(shape)
             classifier = {name: value for name, value in weights_of(network).items() if name.startswith("classifier")}
             set_weights(network, generator.weights | classifier)
 
-            def loss(batch: Tensor) -> Tensor:
-                codes, generator_loss = _generator_loss(network, batch)
-                return generator_loss + network.discriminator_loss(codes, alpha=alpha, weight_penalty=weight_penalty)
+            def loss(batch: Tensor, _: int) -> Tensor:
+                codes, generator_loss = network.generator_loss(batch, batch)
+                return generator_loss + network.discriminator_loss(codes, alpha=alpha, weight_penalty=penalty)
 
-            _run(network.to(device), rows, loss, n_epochs, _RIM_RATE, 0.01, seed)
+            data = torch.tensor(rows[None], dtype=torch.float32, device=device)
+            _run(network.to(device), data, loss, n_epochs, _RIM_RATE, 0.01, seed)
         trained = TrainedNetwork(shape, weights_of(network))
         codes = trained.codes(rows[None])
         if exactly and len(set(trained.probabilities(codes)[0].argmax(axis=1))) < n_classes:
@@ -119,29 +137,26 @@ class SingleNetwork:
         return [self.probabilities(rows)] if self.n_classes > 1 else []
 
 
-def _generator_loss(network: Network, rows: Tensor) -> tuple[Tensor, Tensor]:
-    """The paper's loss sums over the features and over a code's dimensions, where the network's takes means."""
-    weight = rows.shape[-1] / 2 / _CODE_SIZE if isinstance(network.bottleneck, Quantiser) else 1.0
-    return network.generator_loss(rows, rows, reconstruction_weight=weight)
+def _steps_per_epoch(data: Tensor) -> int:
+    return math.ceil(data.shape[1] / _BATCH_SIZE)
 
 
 def _run(
     network: Network,
-    rows: np.ndarray,
-    loss: Callable[[Tensor], Tensor],
+    data: Tensor,
+    loss: Callable[[Tensor, int], Tensor],
     n_epochs: int,
     rate: float,
     decay: float,
     seed: int,
 ) -> None:
-    data = torch.tensor(rows, dtype=torch.float32, device=next(network.parameters()).device)
-    batches = shuffled_batches(len(rows), _BATCH_SIZE, np.random.default_rng(seed))
-    schedule = Schedule(n_epochs * math.ceil(len(rows) / _BATCH_SIZE), rate, decay, shape=level, betas=(0.9, 0.999))
-    train(Optimiser(network, schedule), lambda _: loss(data[next(batches)][None]).sum(), "Training")
-    # The encoder can drift from the codebook, until two or three entries serve every patient.
-    if isinstance(network.bottleneck, Quantiser):
-        with torch.no_grad():
-            network.bottleneck.revive(network.encoder(data[None]))
+    """`data` is (1, rows, features), and `loss` takes a batch of it and the step."""
+    batches = shuffled_batches(data.shape[1], _BATCH_SIZE, np.random.default_rng(seed))
+    schedule = Schedule(n_epochs * _steps_per_epoch(data), rate, decay, shape=level, betas=(0.9, 0.999))
+    factors: dict[Tensor, float] = dict.fromkeys(network.bottleneck.parameters(), _CODEBOOK_RATE_FACTOR)
+    factors |= dict.fromkeys(network.classifier.parameters(), _CLASSIFIER_RATE / rate)
+    optimiser = Optimiser(network, schedule, rate_factors=factors)
+    train(optimiser, lambda step: loss(data[:, next(batches)], step).sum(), "Training")
 
 
 def _with_nearest_centre_classifier(trained: TrainedNetwork, codes: np.ndarray, seed: int) -> TrainedNetwork:

@@ -113,6 +113,11 @@ def unpacked_name(path: Path) -> str:
     return path.stem if path.suffix.lower() in _COMPRESSED else path.name
 
 
+def without_archives(paths: list[Path]) -> list[Path]:
+    """A file that was unpacked beside its archive counts once."""
+    return list({path.with_name(unpacked_name(path)): path for path in paths}.values())
+
+
 def checksum(path: Path) -> str:
     """SHA-256 of a file, or of the names and checksums of a folder's files."""
     if path.is_dir():

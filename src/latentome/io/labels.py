@@ -16,10 +16,12 @@ from latentome.data.nomenclature import are_entrez_ids
 from latentome.data.strays import GENE_FACTS
 
 _GENE_COLUMNS = (*SYMBOL_COLUMNS, "gene", "genes", "mirna", "mirna_id")
-_PROBE_COLUMNS = ("id_ref", "probe", "probe_id", "probeset", "feature")
+_PROBE_COLUMNS = ("id_ref", "probe", "probe_id", "probeset", "feature", "composite_element_ref")
 _SAMPLE_COLUMNS = ("sample", "sample_id", "patient", "patient_id", "barcode", "cell", "cell_id", "cell_index")
 _FEATURE_COLUMNS = (*_GENE_COLUMNS, *ID_COLUMNS, *_PROBE_COLUMNS)
-_LABEL_KEYS = {column_key(name) for name in (*_FEATURE_COLUMNS, *_SAMPLE_COLUMNS, *GENE_FACTS, "description")}
+_LABEL_KEYS = {
+    column_key(name) for name in (*_FEATURE_COLUMNS, *_SAMPLE_COLUMNS, *GENE_FACTS, "description", "locus_id")
+}
 
 
 def is_name_of_labels(name: str) -> bool:

@@ -125,13 +125,14 @@ def compare_tumors(
                             labels=_clusters(clusterer, codes, k, seed),
                         )
                     )
+                published = VQRIM(preset="paper", n_subtypes=k).recipe
                 network = single.SingleNetwork.fit(
                     generator,
                     prepared.features,
-                    n_classes=k or single.N_STARTING_CLASSES,
+                    n_classes=k or published.n_classes,
                     exactly=k is not None,
-                    alpha=recipe.alpha,
-                    weight_penalty=recipe.weight_penalty,
+                    alpha=published.alpha,
+                    weight_penalty=published.weight_penalty,
                     **training,
                 )
                 methods.append(_Method(name, "RIM", mode, *_space_and_labels(network, prepared)))

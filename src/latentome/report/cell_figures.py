@@ -5,6 +5,7 @@ import pandas as pd
 import scipy
 from matplotlib.figure import Figure
 
+from latentome.cells.analysis.dots import Dots
 from latentome.cells.analysis.proteins import MarkerAgreement
 from latentome.cells.antibodies import short_name
 from latentome.cells.gating import ProteinGates
@@ -17,14 +18,22 @@ from latentome.stats.markers import top_markers
 _MOST_LABELS_AT_FULL_SIZE = 40
 _MOST_MARKER_PANELS = 6
 _MOST_MARKER_ROWS = 40
+_LARGEST_DOT = 110
 
 
 @styled
 def cell_map(places: np.ndarray, values: pd.Series, title: str) -> Figure:
     figure, axes = style.single(8, 5.5)
     if pd.api.types.is_float_dtype(values):
+        # The highest are drawn last, or the many cells without a gene would hide those with it.
+        order = np.argsort(values.fillna(-np.inf).to_numpy(), kind="stable")
         dots = axes.scatter(
-            places[:, 0], places[:, 1], c=values, s=style.dot_size(len(places)), linewidths=0, rasterized=True
+            places[order, 0],
+            places[order, 1],
+            c=values.iloc[order],
+            s=style.dot_size(len(places)),
+            linewidths=0,
+            rasterized=True,
         )
         figure.colorbar(dots, shrink=0.6)
     else:
@@ -176,18 +185,18 @@ def state_markers(effects: pd.DataFrame) -> Figure:
 
 
 @styled
-def proportions(counts: pd.DataFrame) -> Figure:
-    shares = counts.div(counts.sum(axis=1), axis=0)
-    colour_of = style.colours(list(counts.columns))
-    figure, axes = style.single(9, max(1.2 + 0.18 * len(shares), 0.6 + 0.17 * min(21, shares.shape[1])))
-    borders = np.arange(len(shares) + 1) - 0.5
-    for name, end in shares.cumsum(axis=1).items():
-        # One shape for each type: a bar for each type and sample makes thousands.
-        axes.stairs(
-            end, borders, baseline=end - shares[name], orientation="horizontal", fill=True, color=colour_of[str(name)]
-        )
-    axes.hlines(borders, 0, 1, color="white", linewidth=2)
-    axes.set_yticks(range(len(shares)), [short(name) for name in shares.index], fontsize=8)
-    axes.set(xlim=(0, 1), ylim=(len(shares) - 0.5, -0.5), xlabel="share of the cells")
-    style.class_legend(axes, colour_of, [str(name) for name in shares])
+def dot_plot(dots: Dots) -> Figure:
+    n_groups, n_genes = dots.shares.shape
+    figure, axes = style.single(min(13, 4 + 0.19 * n_genes), max(2.8, 1.3 + 0.22 * n_groups))
+    rows, columns = np.indices(dots.shares.shape).reshape(2, -1)
+    shades = (dots.means / dots.means.max().clip(lower=1e-9)).to_numpy().ravel()
+    sizes = _LARGEST_DOT * dots.shares.to_numpy().ravel()
+    drawn = axes.scatter(columns, rows, sizes, shades, cmap="Reds", vmin=0, vmax=1, edgecolors=GREY, linewidths=0.4)
+    axes.set_xticks(range(n_genes), [short(name, 20) for name in dots.shares.columns], rotation=90, fontsize=8)
+    axes.set_yticks(range(n_groups), [short(name) for name in dots.shares.index], fontsize=8)
+    axes.set(xlim=(-0.8, n_genes - 0.2), ylim=(n_groups - 0.3, -0.7))
+    figure.colorbar(drawn, label="mean level, over the highest", shrink=0.8, pad=0.01)
+    shares = (0.25, 0.5, 1)
+    keys = [axes.scatter([], [], _LARGEST_DOT * share, color=GREY) for share in shares]
+    figure.legend(keys, [f"{share:.0%}" for share in shares], title="cells", loc="outside right center", fontsize=8)
     return figure

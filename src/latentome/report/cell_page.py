@@ -5,7 +5,6 @@ from importlib.metadata import version
 import pandas as pd
 
 from latentome.cells.analysis.proteins import ProteinAnalysis
-from latentome.cells.analysis.quality import MOST_MITOCHONDRIAL
 from latentome.cells.analysis.result import CellAnalysis
 from latentome.errors import some
 from latentome.report import cell_figures as figures
@@ -13,25 +12,36 @@ from latentome.report.divisions import divisions_in_cut, show_divisions
 from latentome.report.explorer import explorer_data
 from latentome.report.page import Page
 from latentome.report.references import SISUA_PAPER, VQ_RIM_PAPER
-from latentome.report.style import p_text
+from latentome.report.study_page import describe_study, study_methods
 
 _MOST_GATES = 48
 _MARKERS_LISTED = 6
-_MOST_SAMPLES_DRAWN = 100
-_TITLES = {"label": "predicted label", "state": "state"}
+# Of 90% intervals.
+_LEAST_COVERAGE = 0.8
+_TITLES = {
+    "label": "predicted label",
+    "state": "state",
+    "suggested_name": "suggested name",
+    "population": "new population",
+}
 
 
 def describe_cells(page: Page, found: CellAnalysis) -> None:
     _overview(page, found)
     _map(page, found)
+    if found.populations is not None:
+        _populations(page, found.populations)
     if found.labels is not None and found.label_confusion is not None:
-        _labels(page, found.labels, found.label_confusion)
+        _labels(page, found, found.labels, found.label_confusion)
     if found.states is not None:
         _states(page, found, found.states)
+    if found.dots is not None:
+        page.figure(
+            "dot_plot", figures.dot_plot(found.dots), "Marker genes, in the raw counts of the cells on the map."
+        )
     if found.proteins is not None:
         _proteins(page, found.proteins, is_training_data=found.is_training_data)
-    if found.samples is not None or found.proportions is not None:
-        _study(page, found)
+    describe_study(page, found.samples, found.study)
     if found.is_training_data:
         page.heading("Training")
         page.figure(
@@ -51,10 +61,13 @@ def _overview(page: Page, found: CellAnalysis) -> None:
     n_unfamiliar = (~cells["familiar"]).sum()
     flaws = f"under {found.least_genes} genes"
     if cells["mitochondrial_share"].count():
-        flaws += f" or over {MOST_MITOCHONDRIAL:.0%} mitochondrial counts"
+        flaws += " or unusually many mitochondrial counts"
+    unfamiliar = (
+        f"{n_unfamiliar:,} ({n_unfamiliar / len(cells):.1%}) are unlike the training data and are left unassigned; "
+    )
     page.findings.append(
-        f"Of {len(cells):,} cells, {n_unfamiliar:,} ({n_unfamiliar / len(cells):.1%}) are unlike the training data and "
-        f"are left unassigned; {cells['low_quality'].sum():,} have {flaws} and are flagged."
+        f"Of {len(cells):,} cells, {'' if found.is_training_data else unfamiliar}{cells['low_quality'].sum():,} have "
+        f"{flaws} and are flagged."
     )
     if n_unfamiliar > len(cells) / 4:
         page.findings.append(
@@ -82,18 +95,49 @@ def _largest(table: pd.DataFrame) -> str:
     return ", ".join(f"{name} ({share:.0%})" for name, share in table["share"].nlargest(3).items() if share)
 
 
-def _labels(page: Page, table: pd.DataFrame, confusion: pd.DataFrame) -> None:
-    counts = confusion.to_numpy()
-    check = "Too few cells were labelled to hold any out, so the labels are unchecked."
-    if counts.any():
-        check = (
-            f"Of {counts.sum():,} labelled cells held out of training, {counts.trace() / counts.sum():.0%} "
-            "were called correctly."
+def _populations(page: Page, table: pd.DataFrame) -> None:
+    for name, row in table.head(5).iterrows():
+        nearest = f", nearest to {row['nearest']}," if row["nearest"] else ""
+        page.findings.append(
+            f"The training data lacks a population of {row['cells']:,} cells ({name}){nearest} that is high in "
+            f"{', '.join(row['genes'].split(', ')[:5])}. It is left unassigned."
         )
-    page.findings.append(f"The most common labels are {_largest(table)}. {check}")
+    if len(table):
+        page.heading("New populations")
+        page.table(
+            table,
+            "Groups of cells that no mixture of the training cells explains: another type, or another state of one.",
+        )
+
+
+def _labels(page: Page, found: CellAnalysis, table: pd.DataFrame, confusion: pd.DataFrame) -> None:
+    check = found.label_check
+    counts = confusion.to_numpy()
+    if found.is_training_data and counts.any():
+        share = counts.trace() / counts.sum()
+        verdict = f"Of {counts.sum():,} labelled cells held out of training, {share:.0%} were called correctly."
+    elif found.is_training_data:
+        verdict = "Too few cells were labelled to hold any out, so the labels are unchecked."
+    elif check is None:
+        verdict = "They could not be checked on these cells, which have no labels of their own (--labels-key)."
+    elif check.accuracy is None:
+        verdict = "They could not be scored, as the given labels have other names; a table sets them side by side."
+    else:
+        verdict = (
+            f"Of {check.n_checked:,} cells here that were given one of the model's labels, {check.accuracy:.0%} get it."
+        )
+    page.findings.append(f"The most common predicted labels are {_largest(table)}. {verdict}")
+    if check is not None and len(check.disagreements):
+        page.findings.append(
+            f"The given labels stand. The model differs on {len(check.disagreements):,} cells, which "
+            "label_disagreements.csv lists."
+        )
     page.heading("Labels")
     page.table(table, "Predicted labels.")
-    page.figure("label_confusion", figures.label_confusion(confusion), "The training cells whose labels were held out.")
+    if found.is_training_data:
+        page.figure("label_confusion", figures.label_confusion(confusion), "The cells whose labels were held out.")
+    elif check is not None:
+        page.table(check.confusion, "These cells, by given label (rows) and prediction (columns).", names_are_data=True)
 
 
 def _states(page: Page, found: CellAnalysis, table: pd.DataFrame) -> None:
@@ -103,11 +147,20 @@ def _states(page: Page, found: CellAnalysis, table: pd.DataFrame) -> None:
         )
         return
     page.findings.append(f"The model has {found.method.n_states} cell states. The largest here are {_largest(table)}.")
+    names = table["suggested_name"].dropna()
+    by_name = table["share"].groupby(names).sum().sort_values(ascending=False)
+    if len(by_name):
+        listed = some((f"{name} ({share:.0%})" for name, share in by_name.items()), 6)
+        page.findings.append(f"Marker genes suggest a name for {len(names)} of them: {listed}.")
+    for doubt, states in table.index.to_series().groupby(table["doubt"]):
+        page.findings.append(f"These states seem to be {doubt}, and no cell type: {some(map(repr, states), 4)}.")
     page.heading("States")
     highest = found.state_markers.groupby("state").head(_MARKERS_LISTED)
+    shown = table.drop(columns=["score", "runner_up"]).dropna(axis=1, how="all")
     page.table(
-        table.assign(markers=highest.groupby("state")["gene"].agg(", ".join)),
-        "A state is named for the proteins that most of its training cells have, if any.",
+        shown.assign(markers=highest.groupby("state")["gene"].agg(", ".join)),
+        "A state is named for the proteins that most of its training cells have, if any. A suggested name comes from "
+        "--markers, or else from a built-in table that is model-labelled: check it against its evidence.",
     )
     if found.tree is not None:
         show_divisions(page, divisions_in_cut(found.tree))
@@ -120,19 +173,41 @@ def _states(page: Page, found: CellAnalysis, table: pd.DataFrame) -> None:
         )
 
 
-def _proteins(page: Page, proteins: ProteinAnalysis, *, is_training_data: bool) -> None:
-    table = proteins.reliability
-    if proteins.correlations is not None:
-        table = table.assign(correlation_here=proteins.correlations)
-    table = table.sort_values("correlation", ascending=False)
-    good = table.index[table["verdict"] == "good"]
-    useless = proteins.reliability.index[proteins.reliability["verdict"] == "useless"]
-    page.findings.append(
-        f"{len(good)} of {(table['verdict'] != 'control').sum()} proteins are predicted well from RNA (correlation of "
-        "0.7 or more on held-out cells)"
+def _protein_verdicts(verdicts: pd.Series, where: str) -> str:
+    good = verdicts.index[verdicts == "good"]
+    useless = verdicts.index[verdicts == "useless"]
+    return (
+        f"{len(good)} of {(verdicts != 'control').sum()} proteins are predicted well from RNA (correlation of 0.7 or "
+        f"more {where})"
         + (f": {some(good, 8)}." if len(good) else ".")
         + (f" Do not use the predictions of {some(useless, 8)}." if len(useless) else "")
     )
+
+
+def _proteins_here(here: pd.DataFrame) -> list[str]:
+    here = here[here["verdict"] != "control"]
+    checked = here.dropna(subset="correlation").sort_values("correlation", ascending=False)
+    findings = [_protein_verdicts(checked["verdict"], "with what was measured in these cells")] if len(checked) else []
+    if len(too_narrow := checked.index[checked["coverage"] < _LEAST_COVERAGE]):
+        findings.append(
+            f"The 90% intervals of {some(too_narrow, 8)} hold under {_LEAST_COVERAGE:.0%} of the measurements here. "
+            "Another staining can do that alone."
+        )
+    if len(checked) < len(here):
+        findings.append(
+            f"The predictions of {len(here) - len(checked)} proteins could not be checked, as these cells did not "
+            "measure them. Their scores in training need not hold here."
+        )
+    return findings
+
+
+def _proteins(page: Page, proteins: ProteinAnalysis, *, is_training_data: bool) -> None:
+    table = proteins.table.dropna(axis=1, how="all")
+    table = table.loc[proteins.reliability.sort_values("correlation", ascending=False).index]
+    if proteins.here is None:
+        page.findings.append(_protein_verdicts(proteins.reliability["verdict"], "on held-out cells"))
+    else:
+        page.findings.extend(_proteins_here(proteins.here))
     page.heading("Proteins")
     page.text(
         "Levels and 90% intervals are log(1 + count) on the scale of the training run. Staining differs between "
@@ -141,7 +216,7 @@ def _proteins(page: Page, proteins: ProteinAnalysis, *, is_training_data: bool) 
     page.table(
         table,
         "How well each protein is predicted, on training cells whose proteins were held out. The threshold for "
-        "positive is blank for a protein with one mode.",
+        "positive is blank for a protein with one mode. Columns that end in 'here' are of these cells.",
     )
     page.figure("protein_reliability", figures.protein_reliability(proteins.reliability), "", in_page=False)
     measured = [name for name in table.index if name in proteins.measured]
@@ -157,27 +232,6 @@ def _proteins(page: Page, proteins: ProteinAnalysis, *, is_training_data: bool) 
             "marker_agreement",
             figures.marker_agreement(proteins.markers),
             "Marker genes against their proteins, before and after denoising.",
-        )
-
-
-def _study(page: Page, found: CellAnalysis) -> None:
-    page.heading("Samples")
-    if found.samples is not None:
-        page.figure(
-            "proportions",
-            figures.proportions(found.samples.cell_counts.head(_MOST_SAMPLES_DRAWN)),
-            "The make-up of each sample. cell_counts.csv has the numbers, and pseudobulk.csv the summed raw counts.",
-        )
-    if (tests := found.proportions) is not None:
-        donors = ", ".join(f"{count} {condition}" for condition, count in tests.attrs["donors"].items())
-        differing = [f"{name} (FDR {p_text(fdr)})" for name, fdr in tests["fdr"].items() if fdr < 0.05]
-        verdict = f"the share of {some(differing)} differs" if differing else "no type's share differs"
-        page.findings.append(f"Between the conditions (donors: {donors}), {verdict} at a false discovery rate of 5%.")
-        page.table(
-            tests,
-            "Mean shares, and a test with donors as the unit. Shares sum to one, so a rise in one type lowers "
-            "the others.",
-            names_are_data=True,
         )
 
 
@@ -201,16 +255,14 @@ def _methods(page: Page, found: CellAnalysis) -> None:
         page.methods.append(f"The decoder was conditioned on '{method.batch_key}'.")
     if method.is_adapted:
         page.methods.append("Each gene's capture rate was adapted to the new data.")
-    page.methods.append(
-        "Cells that lay far from the training cells in the embedding, or whose counts the model explained "
-        "poorly, were left unassigned."
-    )
+    if not found.is_training_data:
+        page.methods.append(
+            "That model was applied to these cells without retraining. Cells that lay far from the training cells in "
+            "the embedding, whose counts it explained poorly, or that formed a new population, were left unassigned."
+        )
     page.references.append(SISUA_PAPER)
     if method.n_states:
         page.methods.append("Cell states were found in the embedding by an ensemble of VQ-RIM networks (Chen et al.).")
         page.references.append(VQ_RIM_PAPER)
-    if found.proportions is not None:
-        page.methods.append(
-            "Proportions were compared by an F test on each donor's arcsine square-root shares, with "
-            "Benjamini-Hochberg correction."
-        )
+    if found.study is not None:
+        page.methods.extend(study_methods(found.study))

@@ -27,6 +27,9 @@ def explorer_data(analysis: CellAnalysis, classes: dict[str, pd.Series]) -> dict
     depth = _levels({"log10 of the total count": np.log10(cells["depth"].clip(lower=1))})
     novelty = _levels({"novelty: above 1 is unlike the training data": cells["novelty"]}, (0, 2))
     colourings += [("depth", depth), ("novelty", novelty)]
+    colourings += [
+        (f"gene {gene}", _levels({f"{gene}, log(1 + count per 10,000)": own})) for gene, own in shown.genes.items()
+    ]
     if analysis.proteins is not None:
         predicted = analysis.proteins.levels.iloc[shown.rows]
         for protein, row in analysis.proteins.reliability.iterrows():

@@ -107,6 +107,14 @@ def p_text(p: float) -> str:
     return f"{p:.2g}" if p >= 1e-4 else f"{p:.0e}"
 
 
+def p_in_words(p: float, *, is_bound: bool) -> str:
+    """A permutation test that no permutation matched can only give a bound, which is rounded up."""
+    if not is_bound:
+        return f"= {p_text(p)}"
+    step = 10 ** np.floor(np.log10(p))
+    return f"< {np.format_float_positional(np.ceil(p / step - 1e-9) * step, 1, fractional=False, trim='-')}"
+
+
 def class_legend(axes: Axes, colour_of: dict[str, str], names: Sequence[str], **placement: Any) -> None:
     handles = [Line2D([], [], marker="o", linestyle="", color=colour_of[name]) for name in names]
     # A leading space keeps matplotlib from dropping a name that starts with an underscore.

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
 from latentome.report import style
-from latentome.report.style import OTHER_SET, p_text, short, styled
+from latentome.report.style import OTHER_SET, p_in_words, short, styled
 from latentome.tumors.analysis.survival import SurvivalAnalysis
 
 _MOST_BANDS = 6
@@ -39,7 +39,8 @@ def kaplan_meier(analysis: SurvivalAnalysis, *, established: bool = False) -> Fi
     axes.axhline(0.5, color="black", linestyle=":", linewidth=0.6)
     axes.legend(lines, names, loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8, ncols=1 + n_groups // 21)
     axes.set(ylim=(0, 1.02), xlim=(-0.04 * longest, 1.03 * longest), ylabel=analysis.endpoint)
-    axes.set_title(f"log-rank test, permutation p = {p_text(analysis.log_rank.p)}")
+    test = analysis.log_rank
+    axes.set_title(f"log-rank test, permutation p {p_in_words(test.p, is_bound=test.is_bound)}")
     axes.tick_params(labelbottom=True)
     below.set_yticks(range(n_groups), [short(name, 18) for name in analysis.curves], fontsize=8)
     below.set(xticks=ticks, ylim=(n_groups - 0.4, -0.6))

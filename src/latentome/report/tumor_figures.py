@@ -5,15 +5,25 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from latentome.data.classes import class_names
 from latentome.data.columns import as_text
 from latentome.report import style
 from latentome.report.style import BLUE, GREY, ORANGE, OTHER_SET, short, styled
+from latentome.tumors.analysis.alterations import Oncoprint
 from latentome.tumors.analysis.result import UNCERTAIN_BELOW
 from latentome.tumors.analysis.views import ConsensusMatrix, MarkerHeatmap, PatientMap
 
 _MOST_TRACK_LEVELS = 10
+_CHANGE_COLOURS = {
+    "mutation": "#222222",
+    "gain": "#E07B6A",
+    "amplification": "#B2182B",
+    "loss": "#6BA5D1",
+    "deep deletion": "#174A80",
+}
+_UNCHANGED = "#E4E4E4"
 
 
 @styled
@@ -85,9 +95,9 @@ def marker_heatmap(view: MarkerHeatmap) -> Figure:
     image = axes.imshow(
         view.values.iloc[:, view.order], cmap="RdBu_r", vmin=-3, vmax=3, aspect="auto", interpolation="nearest"
     )
-    axes.set_yticks(range(len(genes)), [short(gene, 20) for gene in genes], fontsize=7)
+    axes.set_yticks(range(len(genes)), [short(gene, 28) for gene in genes], fontsize=7)
     axes.set(xticks=[], xlabel="patients, by subtype and falling confidence")
-    figure.colorbar(image, ax=axes, label="standardised expression", location="bottom", shrink=0.3, pad=0.01, aspect=25)
+    figure.colorbar(image, ax=axes, label="standardised value", location="bottom", shrink=0.3, pad=0.01, aspect=25)
     for line, (text, colour) in enumerate(entries):
         key.plot(0, line, "s", color=colour or "none")
         key.text(0.08 if colour else -0.04, line, text, va="center", fontsize=7 if colour else 8)
@@ -107,6 +117,35 @@ def _track(values: pd.Series, start: int) -> tuple[np.ndarray, list[tuple[str, s
     present = [name for name in colour_of if (text == name).any()]
     shades = np.array([to_rgb(colour_of.get(name, "white")) for name in text])
     return shades, [(short(name, 20), colour_of[name]) for name in present[:_MOST_TRACK_LEVELS]]
+
+
+@styled
+def oncoprint(view: Oncoprint) -> Figure:
+    changes = view.marks.index.get_level_values("change")
+    marks = view.marks.to_numpy()[..., None]
+    colours = np.array([to_rgb(_CHANGE_COLOURS[change]) for change in changes])[:, None]
+    shades = np.select([marks == 1, marks == 0], [colours, np.array(to_rgb(_UNCHANGED))], 1.0)
+    figure, axes = style.single(10.5, 1.4 + 0.17 * len(marks))
+    axes.imshow(shades, aspect="auto", interpolation="nearest")
+    axes.hlines(np.arange(len(marks) - 1) + 0.5, -0.5, marks.shape[1] - 0.5, color="white", linewidth=1.5)
+    axes.set_yticks(range(len(marks)), [f"{short(gene, 20)} {change}" for gene, change in view.marks.index], fontsize=8)
+
+    sizes = view.labels.value_counts(sort=False)
+    colour_of = style.colours(list(sizes.index))
+    sizes = sizes[sizes > 0]
+    starts = sizes.cumsum() - sizes - 0.5
+    axes.barh(-1.2, sizes, 0.8, starts, color=[colour_of[name] for name in sizes.index])
+    axes.vlines(starts[1:], -1.6, len(marks) - 0.5, color="black", linewidth=0.8)
+    axes.set_xticks(starts + sizes / 2, [short(name, 16) for name in sizes.index])
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    axes.set(xlim=(-0.5, marks.shape[1] - 0.5), ylim=(len(marks) - 0.5, -1.6))
+    axes.spines[:].set_visible(False)
+
+    key = {change: _CHANGE_COLOURS[change] for change in changes} | {"no change": _UNCHANGED}
+    key |= {"not measured": "white"} if np.isnan(marks).any() else {}
+    patches = [Patch(facecolor=colour, edgecolor=GREY) for colour in key.values()]
+    figure.legend(patches, list(key), loc="outside lower center", ncols=len(key), fontsize=8)
+    return figure
 
 
 @styled

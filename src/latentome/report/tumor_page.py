@@ -2,12 +2,12 @@
 
 from importlib.metadata import version
 
-import pandas as pd
-
 from latentome.data.calls import UNASSIGNED
+from latentome.data.omics import OMICS
 from latentome.discovery.structure import LEVEL
 from latentome.errors import some
 from latentome.report import tumor_figures as figures
+from latentome.report.character_page import describe_character, describe_omics
 from latentome.report.divisions import divisions_in_cut, show_divisions
 from latentome.report.page import Page
 from latentome.report.references import VQ_RIM_PAPER
@@ -16,9 +16,6 @@ from latentome.report.survival_page import describe_survival
 from latentome.report.tumor_headline import headline, sizes_in_words
 from latentome.tumors.analysis.established import Agreement, HeldOutAnchors
 from latentome.tumors.analysis.result import UNCERTAIN_BELOW, CohortAnalysis
-from latentome.tumors.analysis.views import MarkerHeatmap
-
-_MARKERS_LISTED = 10
 
 
 def describe_cohort(page: Page, found: CohortAnalysis) -> None:
@@ -26,11 +23,12 @@ def describe_cohort(page: Page, found: CohortAnalysis) -> None:
         _discovery(page, found)
     else:
         _prediction(page, found)
+    describe_omics(page, found)
     if found.patient_map is not None:
         page.figure(
             "patient_map",
             figures.patient_map(found.patient_map),
-            "Each dot is a patient. Near patients are alike in expression.",
+            "Each dot is a patient. Near patients are alike in what was fitted.",
         )
     if found.agreement is not None and found.agreement.ami is not None:
         _established(page, found.agreement, found.held_out_anchors)
@@ -38,8 +36,8 @@ def describe_cohort(page: Page, found: CohortAnalysis) -> None:
         describe_survival(page, found.survival, found.established_survival)
         if not found.is_training_data:
             describe_survival_order(page, found.survival_order, found.survival.endpoint)
-    if found.markers is not None and found.heatmap is not None:
-        _character(page, found, found.markers, found.heatmap)
+    if found.heatmap is not None:
+        describe_character(page, found, found.heatmap)
     _trust(page, found)
     _methods(page, found)
 
@@ -111,28 +109,6 @@ def _established(page: Page, agreement: Agreement, held_out: HeldOutAnchors | No
     )
 
 
-def _character(page: Page, found: CohortAnalysis, markers: pd.DataFrame, heatmap: MarkerHeatmap) -> None:
-    page.heading("What each subtype is")
-    page.figure("marker_heatmap", figures.marker_heatmap(heatmap), "The model's strongest markers of each subtype.")
-    highest = markers.groupby("subtype").head(_MARKERS_LISTED)
-    with_effects = highest["feature"] + highest["effect"].map(" ({:.1f})".format)
-    listed = with_effects.groupby(highest["subtype"], sort=False).agg(", ".join)
-    page.table(
-        listed.rename_axis("subtype").to_frame("highest markers"),
-        "Cohen's d against the other patients. There are no p-values: the subtypes were found in the same genes.",
-    )
-    if found.enrichment is not None:
-        enriched = found.enrichment[found.enrichment["fdr"] < 0.05].groupby("subtype").head(5)
-        page.table(
-            enriched,
-            "Gene sets among each subtype's highest markers. Genes of a set vary together, so take p as a ranking.",
-        )
-        if enriched.empty:
-            page.text("No gene set is enriched among any subtype's markers at a false discovery rate of 5%.")
-    if found.associations is not None:
-        page.table(found.associations, "Association with each clinical or technical column; strength runs from 0 to 1.")
-
-
 def _trust(page: Page, found: CohortAnalysis) -> None:
     has_subtypes = len(found.subtypes) > 1
     evidence = found.evidence if found.evidence is not None and len(found.evidence) > 1 else None
@@ -170,13 +146,20 @@ def _trust(page: Page, found: CohortAnalysis) -> None:
 
 def _methods(page: Page, found: CohortAnalysis) -> None:
     method = found.method
-    used = " and ".join(
-        f"{count:,} {name.replace('rna', 'RNA')} features ({kind})" for name, count, kind in method.features
+    used = some(
+        (f"{row.features:,} {OMICS[str(row.Index)].features} ({row.scale})" for row in method.omics.itertuples()),
+        len(OMICS),
     )
     page.methods.append(
-        f"Subtypes were found with Latentome {version('latentome')} (seed {method.seed}) in {used}, standardised "
-        "on a log scale and clipped at three standard deviations."
+        f"Subtypes were found with Latentome {version('latentome')} (seed {method.seed}) in {used}. Features were "
+        "standardised, expression on a log scale, and clipped at three standard deviations."
     )
+    if method.is_integrated:
+        page.methods.append(
+            "Each omic's principal components were weighted by their correlation with their mean among a patient's "
+            "neighbours in the other omics. An omic that a patient lacked was drawn from its "
+            "distribution given the rest."
+        )
     if method.batch_key is not None:
         page.methods.append(f"The mean of each '{method.batch_key}' was removed.")
     if not method.n_networks:
@@ -214,6 +197,9 @@ def _methods(page: Page, found: CohortAnalysis) -> None:
         page.methods.append(
             f"Survival was compared by the log-rank test with {found.survival.log_rank.n_permutations:,} "
             "permutations, and by Cox regression with Efron's rule for ties; proportional hazards were checked on "
-            "scaled Schoenfeld residuals."
+            "scaled Schoenfeld residuals. Rates are Kaplan-Meier estimates with log-log intervals, and "
+            "concordance is Harrell's."
         )
+        if found.survival.strata:
+            page.methods.append(f"The Cox models were stratified by {some(found.survival.strata)}.")
     page.references.append(VQ_RIM_PAPER)

@@ -8,6 +8,7 @@ from scipy.special import expit, log_softmax
 
 _MOST_BINS = 10
 _ROWS_PER_BIN = 60
+_ROWS_FOR_OWN_FACTOR = 100
 
 
 def fit_temperature(logits: np.ndarray, classes: np.ndarray, *, prior_weight: float = 0.0) -> float:
@@ -57,7 +58,10 @@ class Intervals:
 
     @classmethod
     def fit(cls, predicted: np.ndarray, truth: np.ndarray, held_out: np.ndarray, *, coverage: float) -> "Intervals":
-        """The shape comes from the training rows, and one factor on every width makes it cover the `held_out` ones."""
+        """The shape comes from the training rows, and a factor on its widths makes it cover the `held_out` ones.
+
+        A column with too few of those takes the factor of all columns together.
+        """
         tails = [(1 - coverage) / 2, (1 + coverage) / 2]
         shapes = np.zeros((3, predicted.shape[1], _MOST_BINS))
         for column, (guess, actual) in enumerate(zip(predicted[~held_out].T, truth[~held_out].T, strict=True)):
@@ -70,9 +74,15 @@ class Intervals:
         guess = predicted[held_out]
         errors = (truth - predicted)[held_out]
         low, high = cls(*shapes).widths(guess)
-        needed = np.maximum(-errors / low, errors / high)[~np.isnan(errors)]
-        factor = np.quantile(needed, min(1, coverage * (1 + 1 / len(needed)))) if len(needed) else 1.0
-        return cls(shapes[0], factor * shapes[1], factor * shapes[2])
+        needed = np.maximum(-errors / low, errors / high)
+
+        def factor_for(ratios: np.ndarray) -> float:
+            ratios = ratios[~np.isnan(ratios)]
+            return float(np.quantile(ratios, min(1, coverage * (1 + 1 / len(ratios))))) if len(ratios) else 1.0
+
+        has_enough = np.count_nonzero(~np.isnan(needed), axis=0) >= _ROWS_FOR_OWN_FACTOR
+        factors = np.where(has_enough, [factor_for(own) for own in needed.T], factor_for(needed)).clip(0.1)[:, None]
+        return cls(shapes[0], factors * shapes[1], factors * shapes[2])
 
     def widths(self, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         below, above = (

@@ -10,6 +10,9 @@ import scipy
 from scipy.optimize import minimize
 from scipy.special import chdtrc, ndtr, ndtri
 
+from latentome.stats.mixed import independent_columns
+from latentome.stats.survival import concordance
+
 _Z_95 = ndtri(0.975)
 
 
@@ -23,18 +26,20 @@ class CoxFit:
     terms: pd.DataFrame
     log_likelihood: float
     n_parameters: int
+    concordance: float
 
 
-def fit_cox(time: np.ndarray, event: np.ndarray, design: pd.DataFrame) -> CoxFit:
-    """Columns that are constant, or that the ones before them determine, are left out."""
+def fit_cox(time: np.ndarray, event: np.ndarray, design: pd.DataFrame, strata: np.ndarray) -> CoxFit:
+    """Each stratum has its own baseline hazard. Columns that the strata or earlier columns determine are left out."""
     from statsmodels.duration.hazard_regression import PHReg
 
-    design = design.iloc[:, _independent_columns(design.to_numpy(float))]
+    within = design - design.groupby(strata).transform("first") if design.shape[1] else design
+    design = design.iloc[:, independent_columns(within.to_numpy(float))]
     spread = design.std().to_numpy()
     standard = (design - design.mean()).to_numpy(float) / spread if design.shape[1] else np.zeros((len(time), 1))
-    model = PHReg(time, standard, status=event, ties="efron")
+    model = PHReg(time, standard, status=event, strata=strata, ties="efron")
     if not design.shape[1]:
-        return CoxFit(pd.DataFrame(), float(model.loglike(np.zeros(1))), 0)
+        return CoxFit(pd.DataFrame(), float(model.loglike(np.zeros(1))), 0, 0.5)
     with warnings.catch_warnings():
         # An estimate that does not converge is found below, by its standard error.
         warnings.simplefilter("ignore")
@@ -47,8 +52,18 @@ def fit_cox(time: np.ndarray, event: np.ndarray, design: pd.DataFrame) -> CoxFit
         for name, side in (("hazard_ratio", 0), ("lower", -1), ("upper", 1))
     }
     columns["p"] = 2 * ndtr(-np.abs(estimate / error)) * finite
-    columns["proportional_hazards_p"] = _proportionality_p(time, event, standard, estimate, covariance) * finite
-    return CoxFit(pd.DataFrame(columns, design.columns), float(model.loglike(estimate)), len(spread))
+    residuals = np.zeros(standard.shape)
+    for stratum in np.unique(strata):
+        rows = strata == stratum
+        residuals[rows] = _schoenfeld_residuals(time[rows], standard[rows], estimate)
+    died = event > 0
+    columns["proportional_hazards_p"] = _proportionality_p(time[died], residuals[died], covariance) * finite
+    return CoxFit(
+        terms=pd.DataFrame(columns, design.columns),
+        log_likelihood=float(model.loglike(estimate)),
+        n_parameters=len(spread),
+        concordance=concordance(time, event, (standard * estimate).sum(axis=1), strata),
+    )
 
 
 def likelihood_ratio(fuller: CoxFit, simpler: CoxFit) -> tuple[float, int, float]:
@@ -70,29 +85,16 @@ def _maximise(model: Any, n_terms: int) -> np.ndarray:
     ).x
 
 
-def _independent_columns(design: np.ndarray) -> list[int]:
-    centred = design - design.mean(axis=0)
-    kept = list[int]()
-    for column in np.flatnonzero(np.ptp(design, axis=0) > 0):
-        trial = centred[:, [*kept, column]]
-        if np.linalg.matrix_rank(trial / np.linalg.norm(trial, axis=0), tol=1e-7) > len(kept):
-            kept.append(int(column))
-    return kept
-
-
-def _proportionality_p(
-    time: np.ndarray, event: np.ndarray, design: np.ndarray, estimate: np.ndarray, covariance: np.ndarray
-) -> np.ndarray:
-    """Whether the scaled Schoenfeld residuals trend with the rank of time (Grambsch and Therneau 1994)."""
+def _schoenfeld_residuals(time: np.ndarray, design: np.ndarray, estimate: np.ndarray) -> np.ndarray:
+    """Each patient's terms, less their mean among those still at risk, as weighted by risk."""
     order = np.argsort(-time, kind="stable")
-    time = time[order]
-    died = event[order] > 0
-    design = design[order]
-    risk = np.exp(design @ estimate)[:, None]
-    last_at_risk = np.searchsorted(-time, -time[died], side="right") - 1
-    residuals = design[died] - ((design * risk).cumsum(axis=0) / risk.cumsum(axis=0))[last_at_risk]
-    ranks = scipy.stats.rankdata(time[died]) - (died.sum() + 1) / 2
-    statistic = (
-        died.sum() * (ranks @ residuals @ covariance) ** 2 / (covariance.diagonal() * (ranks @ ranks)).clip(1e-30)
-    )
-    return chdtrc(1, statistic)
+    risk = np.exp(design[order] @ estimate)[:, None]
+    last_at_risk = np.searchsorted(-time[order], -time, side="right") - 1
+    return design - ((design[order] * risk).cumsum(axis=0) / risk.cumsum(axis=0))[last_at_risk]
+
+
+def _proportionality_p(time: np.ndarray, residuals: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """Whether the events' scaled residuals trend with the rank of time (Grambsch and Therneau 1994)."""
+    ranks = scipy.stats.rankdata(time) - (len(time) + 1) / 2
+    variances = (covariance.diagonal() * (ranks @ ranks)).clip(1e-30)
+    return chdtrc(1, len(time) * (ranks @ residuals @ covariance) ** 2 / variances)

@@ -1,6 +1,7 @@
 """Kaplan-Meier curves and the log-rank test. `time` and `event` (1, or 0 if censored) have a value for each patient."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.special import chdtrc, ndtr
 
 # Few enough for the processor's cache.
 _LABELS_AT_ONCE = 100_000
+_PAIRS_AT_ONCE = 1_000_000
 
 
 def kaplan_meier(time: np.ndarray, event: np.ndarray) -> pd.DataFrame:
@@ -34,6 +36,27 @@ def median_survival(curve: pd.Series) -> float:
     return float(curve.index[curve <= 0.5 + 1e-12].to_numpy(float).min(initial=np.inf))
 
 
+def survival_at(curve: pd.DataFrame, times: Sequence[float]) -> pd.DataFrame:
+    """`survival`, `lower`, `upper` and `at_risk` of `kaplan_meier`. Past the last follow-up, survival is not known."""
+    rates = curve[["survival", "lower", "upper"]].reindex(pd.Index(times, float, name="time"), method="ffill")
+    at_risk = np.append(curve["at_risk"], 0)[curve.index.searchsorted(list(times))]
+    rates.loc[(at_risk == 0) & (rates["survival"] > 0)] = np.nan
+    # With no event yet, the usual interval has no width. This is the exact one for those still at risk.
+    rates["lower"] = rates["lower"].mask(rates["survival"] == 1, 0.025 ** (1 / at_risk.clip(1)))
+    return rates.assign(at_risk=at_risk)
+
+
+def concordance(time: np.ndarray, event: np.ndarray, risk: np.ndarray, strata: np.ndarray) -> float:
+    """Harrell's C: of the pairs in a stratum whose order of events is known, the share that `risk` has right."""
+    n_pairs = n_in_order = 0.0
+    for first in np.array_split(np.flatnonzero(event), 1 + len(time) * int(event.sum()) // _PAIRS_AT_ONCE):
+        is_later = (time > time[first, None]) | ((time == time[first, None]) & (event == 0))
+        is_later &= strata == strata[first, None]
+        n_pairs += is_later.sum()
+        n_in_order += (np.sign(risk[first, None] - risk) + 1).sum(where=is_later) / 2
+    return float(n_in_order / n_pairs) if n_pairs else np.nan
+
+
 @dataclass(frozen=True)
 class LogRank:
     """`p` is by permutation and never zero. `chi_square_p` is the usual one, which is too small for small groups."""
@@ -42,6 +65,11 @@ class LogRank:
     chi_square_p: float
     p: float
     n_permutations: int
+
+    @property
+    def is_bound(self) -> bool:
+        """Whether no permutation did as well, so that the true p may be far smaller."""
+        return self.p * (self.n_permutations + 1) < 1.5
 
 
 def log_rank(

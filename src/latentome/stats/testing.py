@@ -2,7 +2,6 @@
 
 import numpy as np
 import scipy
-from scipy.linalg import orth
 
 from latentome.stats.clusters import cross_table
 
@@ -14,8 +13,11 @@ def holm(p: np.ndarray) -> np.ndarray:
 
 
 def false_discovery_rate(p: np.ndarray) -> np.ndarray:
-    """Benjamini and Hochberg's."""
-    return scipy.stats.false_discovery_control(p) if len(p) else p
+    """Benjamini and Hochberg's. NaN is no test, and stays."""
+    rates = np.full(len(p), np.nan)
+    if (is_tested := ~np.isnan(p)).any():
+        rates[is_tested] = scipy.stats.false_discovery_control(p[is_tested])
+    return rates
 
 
 def cramers_v(first: np.ndarray, second: np.ndarray) -> float:
@@ -58,25 +60,3 @@ def numeric_association(groups: np.ndarray, values: np.ndarray) -> tuple[float, 
         return 0.0, 1.0
     test = scipy.stats.kruskal(*(values[groups == group] for group in np.unique(groups)))
     return float(np.sqrt(max(0, test.statistic) / (len(values) - 1))), float(test.pvalue)
-
-
-def f_test(values: np.ndarray, tested: np.ndarray, blocks: np.ndarray) -> np.ndarray:
-    """For each column of `values`, the p-value of the factor `tested` in a linear model that also has `blocks`."""
-    from statsmodels.regression.linear_model import OLS
-
-    simple = _full_rank_design(blocks)
-    full = _full_rank_design(blocks, tested)
-    if not simple.shape[1] < full.shape[1] < len(values):
-        return np.full(values.shape[1], np.nan)
-    p = np.ones(values.shape[1])
-    for column, response in enumerate(values.T):
-        without = OLS(response, simple).fit()
-        # Where the blocks explain all, the test would compare two rounding errors.
-        if without.ssr > 1e-12:
-            with np.errstate(divide="ignore"):
-                p[column] = OLS(response, full).fit().compare_f_test(without)[1]
-    return p
-
-
-def _full_rank_design(*factors: np.ndarray) -> np.ndarray:
-    return orth(np.hstack([factor[:, None] == np.unique(factor) for factor in factors]).astype(float))

@@ -262,6 +262,37 @@ class States(TypedDict):
     ensemble: Ensemble
 
 
+class Search(TypedDict):
+    most_cells: int
+    cells_per_group: int
+    most_groups: int
+    least_cells: int
+    n_genes: int
+    n_components: int
+    n_extremes: int
+    floor: float
+    limit: float
+    share_of_median: float
+    largest_median: float
+    n_telling_genes: int
+    least_shared_genes: int
+    largest_capture: float
+
+
+class Profiles(TypedDict):
+    genes: Genes  # all those of the training data
+    counts: Array  # groups x genes
+    search: Search
+
+
+class Map(TypedDict):
+    landmarks: Array  # landmarks x latent
+    places: Array  # landmarks x 2
+    reach: float
+    n_neighbours: int
+    sharpness: float
+
+
 class CellModel(TypedDict):
     seed: int
     batch_key: str | None
@@ -273,7 +304,9 @@ class CellModel(TypedDict):
     prior: Prior
     markers: dict[str, str]  # protein to gene
     losses: Array  # steps; NaN where the loss was not computed
+    profiles: Profiles | None  # None where format 1 stored none
     states: States | None
+    map: Map | None
 
 
 # VQRIM.
@@ -294,10 +327,11 @@ class FitOptions(TypedDict):
     anchors_key: str | None
     n_genes: int
     keep_sex_genes: bool
+    omics: list[str] | None
 
 
 class Scale(TypedDict):
-    kind: str  # counts, linear, log, centred or skewed
+    kind: str  # a key of data.scales.SCALES
     floor: Array  # features
     shift: Array
     background: float | None
@@ -334,17 +368,29 @@ class RankReader(TypedDict):
     largest_odds_of_noise: float
 
 
+class Factors(TypedDict):
+    axes: Array  # features x components
+    variances: Array  # of the leading components
+    noise: float
+    novelty: TumorNovelty
+
+
+class Integration(TypedDict):
+    axes: list[Array]  # for each omic: features x components
+    mixing: Array  # components x scores
+    correlations: Array  # components x components
+
+
 class TumorPreparation(TypedDict):
     modalities: list[Modality]
-    columns: Array  # the place of each of the modalities' features among those of the axes
+    columns: Array  # the place of each of the modalities' features among those of the centre
     batch_key: str | None
     batch_names: list[str]
     centre: Array
-    axes: Array  # features x scores
-    variances: Array  # of the leading scores
-    noise: float
-    novelty: TumorNovelty
+    factors: list[Factors]  # one for each omic, or one for all features where there is no integration
+    integration: Integration | None  # None for one omic, and where format 1 put mRNA and miRNA side by side
     most_missing: float
+    most_novelty: float
     least_spread: float
     rank_reader: RankReader
 

@@ -18,6 +18,7 @@ def migrate(state: State, arrays: Arrays, kind: str, version: int) -> None:
 
 
 def _cells_from_1(state: State, arrays: Arrays) -> None:
+    state.update(profiles=None, map=None)
     autoencoder = state["autoencoder"]
     autoencoder.update(filling_rounds=3, trust_in_filled=0.6)
     _settings_from_1(autoencoder["settings"])
@@ -83,7 +84,9 @@ def _tumors_from_1(state: State, arrays: Arrays) -> None:
     preparation = state["preparation"]
     # The log of a patient's spread had this mean and deviation, and five deviations were allowed.
     mean, deviation = arrays[preparation["modalities"][0]["gauge"]][:, 1]
-    preparation.update(most_missing=0.7, least_spread=float(np.exp(mean - 5 * deviation)))
+    preparation.update(
+        integration=None, most_missing=0.7, most_novelty=2.0, least_spread=float(np.exp(mean - 5 * deviation))
+    )
     preparation["rank_reader"] = {
         "offset_variances": [0, 0.125, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64, 128],
         "n_quantiles": 21,
@@ -98,6 +101,7 @@ def _tumors_from_1(state: State, arrays: Arrays) -> None:
     }
     _rename(preparation, strangeness="novelty")
     preparation["novelty"]["explained_weight"] = 0.25
+    preparation["factors"] = [{name: preparation.pop(name) for name in ("axes", "variances", "noise", "novelty")}]
     for modality in preparation["modalities"]:
         del modality["gauge"]
         modality["largest_z"] = 3.0

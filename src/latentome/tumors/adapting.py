@@ -9,15 +9,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from anndata import AnnData
 
-from latentome.data.keys import MIRNA, MRNA
-from latentome.data.rows import sample_of
-from latentome.discovery.classifier import Rows
+from latentome.data.omics import columns_by_omic, values_of
+from latentome.data.rows import is_measured, sample_of
+from latentome.data.scales import varies
 from latentome.discovery.placement import Placement
 from latentome.errors import InputError
 from latentome.tumors.fitted import Fitted
-from latentome.tumors.preparation.features import LEAST_PATIENTS, Preparation, modalities_of, values_of
-from latentome.tumors.preparation.scale import row_medians, varies
+from latentome.tumors.preparation.features import Preparation
+from latentome.tumors.preparation.scale import row_medians
 from latentome.tumors.resemblance import LEAST_CORRELATION, LEAST_SPREAD, Resemblance
+from latentome.tumors.settings import LEAST_PATIENTS
 
 _MOST_ROWS = 500
 _MOST_GENES = 500
@@ -87,9 +88,10 @@ class OwnScale:
         return mixes[np.argmax(explained)] if is_clearly_better else usual
 
     def labels(self, fitted: Fitted) -> np.ndarray:
-        features = self.preparation.filled(self.preparation.centred(self.values))
-        choices = fitted.classifier.choices(Rows(features, features.astype(float) @ self.preparation.axes))
-        return Placement.of(fitted.tree.divisions, choices, len(features)).labels(fitted.tree)
+        rows = self.preparation.rows(self.preparation.centred(self.values))
+        return Placement.of(fitted.tree.divisions, fitted.classifier.choices(rows), len(rows.scores)).labels(
+            fitted.tree
+        )
 
 
 def _moments(fitted: Fitted, shares: np.ndarray, signal: float) -> tuple[np.ndarray, np.ndarray]:
@@ -105,18 +107,22 @@ def adapted(fitted: Fitted, cohort: AnnData) -> Preparation:
     fitted = fitted.as_first_cut()
     own = OwnScale.of(fitted, cohort)
     resemblance = own.resemblance(fitted)
-    advice = _GIVE_UNCENTRED if is_centred(cohort) else "Without --adapt, each patient is called by itself."
+    advice = _GIVE_UNCENTRED if is_centred(fitted, cohort) else "Without --adapt, each patient is called by itself."
     if resemblance.correlation < LEAST_CORRELATION or resemblance.spread < LEAST_SPREAD:
         raise InputError(f"The model cannot be adapted to this cohort. {_mismatch(resemblance)} {advice}")
     own = own.with_own_mix(fitted, resemblance.signal)
     return own.preparation.with_limits_of(own.preparation.centred(own.values))
 
 
-def is_centred(cohort: AnnData) -> bool:
+def is_centred(fitted: Fitted, cohort: AnnData) -> bool:
     """Whether the genes' means or medians are far closer to zero than those of patients drawn at random could be."""
-    kinds = modalities_of(cohort)
-    genes = np.flatnonzero(kinds == (MRNA if MRNA in kinds else MIRNA))
+    offered = columns_by_omic(cohort)
+    omic = next((modality.omic for modality in fitted.preparation.modalities if modality.omic in offered), None)
+    if omic is None or omic.is_alteration:
+        return False
+    genes = offered[omic]
     values = values_of(cohort)[:, genes[:: 1 + len(genes) // _MOST_GENES]]
+    values = values[is_measured(values)]
     values = values[:, varies(values) & (values < 0).any(axis=0)]
     if values.shape[1] < min(len(genes), _MOST_GENES // 2) / 2:
         return False

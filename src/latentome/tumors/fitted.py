@@ -8,6 +8,7 @@ import pandas as pd
 
 from latentome.data.calls import calls, shown_labels
 from latentome.data.outcomes.find import Outcome
+from latentome.data.scales import SCALES
 from latentome.discovery.centres import class_means
 from latentome.discovery.ensemble import Ensemble
 from latentome.discovery.linear import LinearBorders
@@ -78,6 +79,26 @@ class Fitted:
         """From each anchor's name in its column to its name now."""
         return dict(zip(self.anchor_names, self.tree.node_names[1:], strict=False))
 
+    @property
+    def is_integrated(self) -> bool:
+        """Whether several omics weigh by what they share. The paper's network reads them side by side."""
+        return self.preparation.integration is not None and isinstance(self.classifier, Ensemble)
+
+    @property
+    def omics(self) -> pd.DataFrame:
+        """`VQRIM.omics`"""
+        preparation = self.preparation
+        sizes = np.array([len(modality.genes) for modality in preparation.modalities])
+        weights = sizes / sizes.sum()
+        if preparation.integration is not None and self.is_integrated:
+            weights = preparation.integration.weights[preparation.places]
+        columns = {
+            "features": sizes,
+            "scale": [SCALES[modality.scale.kind] for modality in preparation.modalities],
+            "weight": weights,
+        }
+        return pd.DataFrame(columns, pd.Index([modality.name for modality in preparation.modalities], name="omic"))
+
     @cached_property
     def sizes(self) -> np.ndarray:
         return self._patients.sum(axis=1)
@@ -120,6 +141,11 @@ class Calls:
         """With "unassigned" for the unfamiliar patients."""
         return shown_labels(self.table)
 
+    @property
+    def assigned(self) -> pd.Series:
+        """With NaN for the unfamiliar patients."""
+        return self.table["label"].where(self.table["familiar"])
+
     def without_calls_by_ranks(self) -> "Calls":
         novelty = np.where(self.prepared.is_by_ranks, np.inf, self.prepared.novelty)
         return replace(self, prepared=replace(self.prepared, novelty=novelty))
@@ -128,8 +154,13 @@ class Calls:
         return Calls(self.prepared.take(rows), self.probabilities.iloc[rows], self.leaves[rows])
 
 
-def leaf_means(prepared: Prepared, tree: Tree, leaves: np.ndarray) -> np.ndarray:
+def leaf_means(preparation: Preparation, prepared: Prepared, tree: Tree, leaves: np.ndarray) -> np.ndarray:
     """`Fitted.means`, from each training patient's leaf."""
-    features = prepared.features
-    standard = (features - features.mean(axis=0)) / features.std(axis=0).clip(1e-6)
-    return class_means(standard, np.searchsorted(tree.leaves, leaves), len(tree.leaves))
+    means = []
+    for span, has_omic in zip(preparation.spans, prepared.has_omics.T, strict=True):
+        # If only patients who took no part have an omic, its means are 0.
+        has_omic = has_omic | ~has_omic.any()
+        features = prepared.features[has_omic, span]
+        standard = (features - features.mean(axis=0)) / features.std(axis=0).clip(1e-6)
+        means.append(class_means(standard, np.searchsorted(tree.leaves, leaves[has_omic]), len(tree.leaves)))
+    return np.hstack(means)

@@ -13,7 +13,7 @@ from latentome.data.calls import UNASSIGNED, Annotations, call_columns
 from latentome.data.classes import Classes
 from latentome.data.columns import as_text, require_column
 from latentome.data.copies import report_copies
-from latentome.data.keys import MRNA
+from latentome.data.omics import values_of
 from latentome.data.outcomes.find import require_outcome
 from latentome.discovery import single
 from latentome.discovery.classifier import Classifier
@@ -30,10 +30,12 @@ from latentome.training.runtime import limited_threads, one_thread, pick_device
 from latentome.tumors.adapting import adapted, is_centred, require_usual_mix
 from latentome.tumors.fitted import Calls, Fitted, Risks, leaf_means
 from latentome.tumors.placing import placement_of
-from latentome.tumors.preparation.features import LEAST_PATIENTS, Prepared, modalities_of, values_of
+from latentome.tumors.preparation.choosing import offered_omics
+from latentome.tumors.preparation.features import Preparation, Prepared
 from latentome.tumors.preparation.outliers import prepared_without_outliers
+from latentome.tumors.preparation.training_rows import fit_to_learn_from, with_noise
 from latentome.tumors.separation import describe_separation, touching_leaves
-from latentome.tumors.settings import FitOptions, Settings
+from latentome.tumors.settings import LEAST_PATIENTS, FitOptions, Settings
 
 _MOST_FOR_ONE_THREAD = 2000
 # Of a cohort, the share that may be unusual without saying anything of the whole.
@@ -102,6 +104,7 @@ class VQRIM(Model[Fitted], Recuttable):
         self,
         cohort: AnnData,
         *,
+        omics: Sequence[str] | None = None,
         batch_key: str | None = None,
         anchors_key: str | None = None,
         n_genes: int = 2000,
@@ -114,13 +117,15 @@ class VQRIM(Model[Fitted], Recuttable):
         ----------
         cohort
             Patients x features, as `read_cohort` gives them.
+        omics
+            The kinds to fit, such as ["mrna", "methylation"]; by default all. The others can describe the subtypes.
         batch_key
             The column of batches, whose means are removed.
         anchors_key
             A column of trusted labels, NaN where there is none. Those classes keep their names, and the rest are
             discovered.
         n_genes
-            How many of the most variable genes to use, with a tenth as many miRNAs.
+            How many of the most variable features to use of each omic. Beside another omic, miRNA gets a tenth.
         keep_sex_genes
             Whether genes of the sex chromosomes may be used.
         pretrain
@@ -132,7 +137,9 @@ class VQRIM(Model[Fitted], Recuttable):
             This model.
         """
         require_count("n_genes", n_genes, 10)
-        is_copy = report_copies(values_of(cohort), cohort.obs_names, np.flatnonzero(modalities_of(cohort) == MRNA))
+        kinds = None if omics is None else [omics] if isinstance(omics, str) else list(omics)
+        values = values_of(cohort)
+        is_copy = report_copies(values, cohort.obs_names, next(iter(offered_omics(cohort, kinds).values())))
         if is_copy.any():
             cohort = cohort[~is_copy].copy()
         if self.n_subtypes and self.n_subtypes > cohort.n_obs / 3:
@@ -144,22 +151,26 @@ class VQRIM(Model[Fitted], Recuttable):
             batch_key = require_column(cohort.obs, batch_key, "the batches")
         if anchors_key is not None:
             anchors_key = require_column(cohort.obs, anchors_key, "the anchors")
-        options = FitOptions(batch_key, anchors_key, n_genes, keep_sex_genes)
+        options = FitOptions(batch_key, anchors_key, n_genes, keep_sex_genes, kinds)
 
         with limited_threads(self.n_threads) if is_paper else self._threads_for(cohort):
             cohort, preparation, prepared = prepared_without_outliers(cohort, options)
-            anchors = self._anchors(cohort.obs, anchors_key)
+            is_used = fit_to_learn_from(preparation, prepared, is_paper=is_paper)
+            if not is_used.all():
+                note(f"{(~is_used).sum():,} patients lack too much to take part in finding the subtypes.")
+            prepared = with_noise(preparation, prepared.take(np.flatnonzero(is_used)), self.seed)
+            anchors = self._anchors(cohort.obs[is_used], anchors_key)
             classifier: Ensemble | SingleNetwork
             if is_paper:
                 others = [preparation.standardised_within(other)[0].apply(other).features for other in pretrain]
                 classifier = self._single_network(prepared.features, others)
                 tree = Tree.flat(classifier.probabilities(prepared).argmax(axis=1))
             else:
-                axes = preparation.axes.astype(float)
+                axes = preparation.directions
                 classifier, tree = Ensemble.fit(
                     prepared.scores, axes, self.recipe, self.settings.rules(), anchors=anchors, seed=self.seed
                 )
-            placement = Placement.of(tree.divisions, classifier.choices(prepared), cohort.n_obs)
+            placement = Placement.of(tree.divisions, classifier.choices(prepared), len(prepared.scores))
             self._fitted = Fitted(
                 seed=self.seed,
                 settings=self.settings,
@@ -169,8 +180,8 @@ class VQRIM(Model[Fitted], Recuttable):
                 tree=tree,
                 anchor_names=anchors.names,
                 touches=touching_leaves(tree, placement, prepared.scores),
-                features=[name for modality in preparation.modalities for name in modality.genes.names],
-                means=leaf_means(prepared, tree, placement.leaves),
+                features=[part.omic.prefix + name for part in preparation.modalities for name in part.genes.names],
+                means=leaf_means(preparation, prepared, tree, placement.leaves),
             )
         return self
 
@@ -243,7 +254,7 @@ class VQRIM(Model[Fitted], Recuttable):
             Patients x features.
         """
         called = self.call(cohort)
-        columns = call_columns({"label": called.table}, called.table["novelty"])
+        columns = call_columns({"label": called.table}, called.table["novelty"], called.table["familiar"].to_numpy())
         Annotations(columns, self._classifier.embed(called.prepared)).write_to(cohort)
 
     def adapt(self, cohort: AnnData) -> Self:
@@ -266,7 +277,9 @@ class VQRIM(Model[Fitted], Recuttable):
         if cohort.n_obs < LEAST_PATIENTS:
             raise InputError(f"Adapting needs at least {LEAST_PATIENTS} patients, and there are {cohort.n_obs}.")
         with self._threads_for(cohort):
-            if not is_centred(cohort) and np.mean(self.fitted.preparation.apply(cohort).novelty > 1) <= _FEW:
+            prepared = self.fitted.preparation.apply(cohort)
+            misfit_share = np.mean((prepared.novelty > 1) | prepared.misfits.any(axis=1))
+            if misfit_share <= _FEW and not is_centred(self.fitted, cohort):
                 note("The cohort fits the model as it is, so there was nothing to adapt.")
                 return self._changed()
             return self._changed(preparation=adapted(self.fitted, cohort), is_adapted=True)
@@ -324,6 +337,11 @@ class VQRIM(Model[Fitted], Recuttable):
         return describe_separation(self._tree, self.fitted.sizes, self.fitted.touches)
 
     @property
+    def omics(self) -> pd.DataFrame:
+        """For each omic that the model reads: its number of `features`, their `scale`, and its `weight` in the fit."""
+        return self.fitted.omics
+
+    @property
     def evidence(self) -> pd.DataFrame:
         """Each K that was tried for a continuum: its `stability` under refits, its `penalty`, and if it was `chosen`.
 
@@ -342,7 +360,7 @@ class VQRIM(Model[Fitted], Recuttable):
         is_own_platform = is_training_data or self.fitted.is_adapted
         with self._threads_for(cohort):
             prepared = self.fitted.preparation.apply(cohort, by_ranks=not is_own_platform)
-        _report(prepared)
+        _report(self.fitted.preparation, prepared)
         return prepared
 
     def call(self, cohort: AnnData, *, is_training_data: bool = False) -> Calls:
@@ -350,7 +368,7 @@ class VQRIM(Model[Fitted], Recuttable):
         prepared = self.prepare(cohort, is_training_data=is_training_data)
         with limited_threads(self.n_threads):
             placement = placement_of(self.fitted, prepared)
-        if not is_training_data and is_centred(cohort) and not self.fitted.was_fitted_on(placement.leaves):
+        if not is_training_data and is_centred(self.fitted, cohort) and not self.fitted.was_fitted_on(placement.leaves):
             with self._threads_for(cohort):
                 require_usual_mix(self.fitted, cohort, is_other_platform=prepared.is_by_ranks.mean() > 0.5)
         probabilities = pd.DataFrame(placement.probabilities(self._tree), cohort.obs_names, self._tree.names)
@@ -420,8 +438,16 @@ class VQRIM(Model[Fitted], Recuttable):
         )
 
 
-def _report(prepared: Prepared) -> None:
+def _report(preparation: Preparation, prepared: Prepared) -> None:
     n_rows = len(prepared.novelty)
+    for modality, n_misfits in zip(
+        preparation.modalities, prepared.misfits.sum(axis=0)[preparation.places], strict=True
+    ):
+        if n_misfits:
+            (warn if n_misfits > _FEW * n_rows else note)(
+                f"The {modality.omic.title} of {n_misfits:,} of the {n_rows:,} samples is far from the training "
+                "data's, and was not used. For a cohort from another platform, try --adapt."
+            )
     is_unfamiliar = prepared.novelty > 1
     if n_by_ranks := (prepared.is_by_ranks & ~is_unfamiliar).sum():
         (warn if n_by_ranks > _FEW * n_rows else note)(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from latentome.tumors.fitted import Fitted
+from latentome.tumors.preparation.factors import Factors
 
 # Measured: 0.84 to 1 for the same cancer on another platform, and under 0.7 for nine in ten other cancers.
 LEAST_CORRELATION = 0.8
@@ -30,8 +31,11 @@ class Resemblance:
     @classmethod
     def of(cls, fitted: Fitted, standard: np.ndarray, columns: np.ndarray) -> "Resemblance":
         """`standard` has the cohort's z-scores, with no NaN, of the model's features at `columns`."""
-        loadings = (fitted.preparation.loadings * np.sqrt(_lasting_shares(fitted)))[columns]
-        variances = np.square(loadings).sum(axis=1) + fitted.preparation.novelty.variances[columns]
+        place = fitted.preparation.omic_of(columns[0])
+        factors = fitted.preparation.factors[place]
+        own_columns = columns - fitted.preparation.spans[place].start
+        loadings = (factors.loadings * np.sqrt(_lasting_shares(factors, fitted.sizes.sum())))[own_columns]
+        variances = np.square(loadings).sum(axis=1) + factors.novelty.variances[own_columns]
         loadings = loadings / np.sqrt(variances)[:, None]
         observed = standard.T.astype(float) / np.sqrt(len(standard))
         if len(fitted.sizes) == 1:
@@ -58,14 +62,13 @@ class Resemblance:
         return cls(_correlation(subtypes, observed, loadings), variance_kept(telling) / (kept * lasting), kept**0.5)
 
 
-def _lasting_shares(fitted: Fitted) -> np.ndarray:
+def _lasting_shares(factors: Factors, n_patients: int) -> np.ndarray:
     """Of each axis's variance in training, the share that new patients will have. The rest was the sample's noise.
 
     By the spiked covariance model (Paul 2007).
     """
-    preparation = fitted.preparation
-    features_per_patient = len(preparation.axes) / fitted.sizes.sum()
-    observed = preparation.variances.astype(float) / preparation.noise
+    features_per_patient = len(factors.axes) / n_patients
+    observed = factors.variances.astype(float) / factors.noise
     above_noise = (observed - 1 - features_per_patient).clip(2 * np.sqrt(features_per_patient))
     spikes = (above_noise + np.sqrt((above_noise**2 - 4 * features_per_patient).clip(0))) / 2
     squared_cosines = (1 - features_per_patient / spikes**2) / (1 + features_per_patient / spikes)

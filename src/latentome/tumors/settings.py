@@ -1,12 +1,14 @@
 """The options of `VQRIM`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from latentome.discovery import single
 from latentome.discovery.growth import Rules
 from latentome.discovery.members import Recipe
 from latentome.errors import InputError, require_choice, require_count
 
+LEAST_PATIENTS = 20
 LEAST_SUBTYPE = 5
 # Published schemes have three to six subtypes.
 _USUAL_SUBTYPES = 4
@@ -44,12 +46,13 @@ class Settings:
         return Rules(LEAST_SUBTYPE, self.usual_subtypes or _USUAL_SUBTYPES, self.n_subtypes)
 
     def recipe(self) -> Recipe:
-        usual_classes = single.N_STARTING_CLASSES if self.preset == "paper" else Recipe.n_classes
-        return Recipe(
-            alpha=Recipe.alpha if self.alpha is None else self.alpha,
-            weight_penalty=Recipe.weight_penalty if self.weight_penalty is None else self.weight_penalty,
-            n_classes=usual_classes if self.n_starting_classes is None else self.n_starting_classes,
-        )
+        usual = Recipe()
+        if self.preset == "paper":
+            penalty = single.PENALTY_WITH_K_GIVEN if self.n_subtypes else single.WEIGHT_PENALTY
+            usual = Recipe(weight_penalty=penalty, n_classes=single.N_STARTING_CLASSES)
+        given = {"alpha": self.alpha, "weight_penalty": self.weight_penalty, "n_classes": self.n_starting_classes}
+        changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        return replace(usual, **changes)
 
 
 @dataclass(frozen=True)
@@ -60,3 +63,4 @@ class FitOptions:
     anchors_key: str | None
     n_genes: int
     keep_sex_genes: bool
+    omics: list[str] | None

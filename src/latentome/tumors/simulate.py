@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from latentome.data.keys import MIRNA, MODALITY, MRNA
+from latentome.data.keys import MODALITY
+from latentome.data.omics import MIRNA, MRNA
 
 
 def simulate_cohort(
@@ -62,4 +63,4 @@ def simulate_cohort(
     }
     names = [f"gene{number + 1}" for number in range(n_genes)] + [f"mirna{number + 1}" for number in range(n_mirnas)]
     obs = pd.DataFrame(clinical, [f"patient{number + 1}" for number in range(n_patients)])
-    return AnnData(values, obs, pd.DataFrame({MODALITY: [MRNA] * n_genes + [MIRNA] * n_mirnas}, names))
+    return AnnData(values, obs, pd.DataFrame({MODALITY: [MRNA.name] * n_genes + [MIRNA.name] * n_mirnas}, names))

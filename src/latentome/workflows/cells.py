@@ -2,14 +2,18 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from anndata import AnnData
 
 from latentome.cells.analysis.design import Design
+from latentome.cells.analysis.dots import gene_places
 from latentome.cells.analysis.result import analyse_cells
 from latentome.cells.model import SISUA
+from latentome.data.features import gene_counts
 from latentome.errors import InputError, require_count, some
 from latentome.io.cells.read import read_cells
+from latentome.io.text.marker_tables import read_markers
 from latentome.io.text.tables import read_table
 from latentome.io.write.h5ad import write_dense
 from latentome.store.folders import files_in
@@ -46,23 +50,30 @@ def fit(
 def fit_in(
     run: Run, model: SISUA, cells: AnnData, *, fitting: CellFit, states: CellStates, wanted: CellResults
 ) -> list[str]:
+    wanted = replace(wanted, labels_key=fitting.labels_key, unlabeled=fitting.unlabeled)
     # Mistakes in the options should show before the training, and not after it.
-    Design.of(cells.obs, donor_key=wanted.donor_key, condition_key=wanted.condition_key)
+    questions = _questions(wanted)
+    design = {name: questions[name] for name in ("donor_key", "condition_key", "covariates", "control")}
+    Design.of(cells.obs, batch_key=fitting.batch_key, **design)
+    if wanted.show_genes:
+        gene_places(gene_counts(cells, None)[1], wanted.show_genes)
     if states.n_states is not None:
         require_count("--states", states.n_states, 2)
         if states.n_states > cells.n_obs / 10:
             raise InputError(f"{cells.n_obs} cells are too few for {states.n_states} states. Ask for fewer.")
     model.fit(cells, **asdict(fitting)).save(run.model_folder)
     if not states.no_states:
-        model.fit_states(cells, n_states=states.n_states).save(run.model_folder, overwrite=True)
-    return _finish(run, model, cells, wanted, is_training_data=True, labels_key=fitting.labels_key)
+        model.fit_states(cells, n_states=states.n_states)
+    model.fit_map(cells).save(run.model_folder, overwrite=True)
+    return _finish(run, model, cells, wanted, questions, is_training_data=True)
 
 
 def predict_in(run: Run, model: SISUA, cells: AnnData, *, wanted: CellResults, adapt: bool) -> list[str]:
+    questions = _questions(wanted)
     if adapt:
         model = model.adapt(cells)
     model.save(run.model_folder)
-    return _finish(run, model, cells, wanted, is_training_data=False)
+    return _finish(run, model, cells, wanted, questions, is_training_data=False)
 
 
 def read(data: list[Path], source: CellInput) -> AnnData:
@@ -72,23 +83,19 @@ def read(data: list[Path], source: CellInput) -> AnnData:
     return read_cells(data, **asdict(source), backed=size > _LARGEST_IN_MEMORY)
 
 
+def _questions(wanted: CellResults) -> dict[str, Any]:
+    """The keywords of `analyse_cells`."""
+    keywords = asdict(wanted)
+    del keywords["denoised"]
+    marker_file = keywords.pop("marker_file")
+    markers = None if marker_file is None else read_markers(marker_file)
+    return {"test_expression": not keywords.pop("no_expression"), "markers": markers} | keywords
+
+
 def _finish(
-    run: Run,
-    model: SISUA,
-    cells: AnnData,
-    wanted: CellResults,
-    *,
-    is_training_data: bool,
-    labels_key: str | None = None,
+    run: Run, model: SISUA, cells: AnnData, wanted: CellResults, questions: dict[str, Any], *, is_training_data: bool
 ) -> list[str]:
-    analysis = analyse_cells(
-        model,
-        cells,
-        is_training_data=is_training_data,
-        labels_key=labels_key,
-        donor_key=wanted.donor_key,
-        condition_key=wanted.condition_key,
-    )
+    analysis = analyse_cells(model, cells, is_training_data=is_training_data, **questions)
     if wanted.denoised:
         # Too large to be part of the analysis, so it goes from the model to the file a few cells at a time.
         write_dense(run.folder / "denoised.h5ad", cells.obs_names, model.genes, model.denoise_in_chunks(cells))

@@ -46,7 +46,9 @@ def cells(
         return page.findings
 
 
-def tumors(mrna: Path, *, source: CohortInput, model: CohortModel, wanted: CohortResults, common: Common) -> list[str]:
+def tumors(
+    mrna: Path | None, *, source: CohortInput, model: CohortModel, wanted: CohortResults, common: Common
+) -> list[str]:
     with started("tumors compare", common, source, model, wanted, mrna=mrna) as run:
         cohort = read_cohort(mrna, **asdict(source))
         questions = questions_of(cohort, wanted)

@@ -47,6 +47,26 @@ def pairs(texts: list[str], form: str) -> dict[str, list[str]]:
     return found
 
 
+def one_each(texts: list[str], form: str) -> dict[str, Path]:
+    """Of the form KIND=FILE."""
+    found = pairs(texts, form)
+    return {kind: only_one(paths, kind) for kind, paths in found.items()}
+
+
+def only_one(paths: list[str], kind: str) -> Path:
+    if len(paths) > 1:
+        raise InputError(f"Both {paths[0]} and {paths[1]} are given as {kind}. Give one table of each kind.")
+    # A shell does not expand the ~ in KIND=~/FILE.
+    return Path(paths[0]).expanduser()
+
+
+def numbers(texts: list[str]) -> list[float]:
+    try:
+        return [float(text) for text in between_commas(texts)]
+    except ValueError:
+        raise InputError(f"'{','.join(texts)}' is not a list of numbers between commas.") from None
+
+
 def between_commas(texts: list[str]) -> list[str]:
     return [name.strip() for text in texts for name in text.split(",") if name.strip()]
 
@@ -84,6 +104,17 @@ class GeneChoice(Options):
 
 
 @dataclass(frozen=True)
+class Covariates(Options):
+    covariates: list[str] = option(
+        "Columns to adjust the tests between conditions, or the hazard ratios, for; between commas.",
+        "--covariates",
+        "--covariate",
+        default=list,
+        parse=between_commas,
+    )
+
+
+@dataclass(frozen=True)
 class CellInput(TableInput):
     """For `read_cells`."""
 
@@ -96,12 +127,17 @@ class CellInput(TableInput):
 
 
 @dataclass(frozen=True)
-class CellFit(GeneChoice):
+class CellLabels(Options):
+    PANEL = "Cells"
+    labels_key: str | None = option("The column of your own labels.")
+    unlabeled: list[str] = option("A label that means 'no label'. Repeatable.", default=list)
+
+
+@dataclass(frozen=True)
+class CellFit(CellLabels, GeneChoice):
     """For `SISUA.fit`."""
 
     PANEL = "Cells"
-    labels_key: str | None = option("The column of cell labels.")
-    unlabeled: list[str] = option("A label that means 'no label'. Repeatable.", default=list)
     batch_key: str | None = option("The column of technical batches to correct for.")
     markers: dict[str, list[str]] = option(
         "A further marker gene. Repeatable.",
@@ -134,10 +170,18 @@ class CellStates(Options):
 
 
 @dataclass(frozen=True)
-class CellResults(Options):
+class CellResults(CellLabels, Covariates):
     PANEL = "Cells"
     donor_key: str | None = option("The column of donors, if not 'donor'.")
     condition_key: str | None = option("The column of conditions, if not 'condition'.")
+    control: str | None = option("The condition that the others are compared with.")
+    no_expression: bool = option("Do not test genes and proteins between conditions.", "--no-expression", default=False)
+    marker_file: Path | None = option(
+        "Marker genes to name the states by: a GMT file, or a table of cell_type and gene.", "--markers"
+    )
+    show_genes: list[str] = option(
+        "Genes for the map and the dot plot, between commas.", default=list, metavar="GENES", parse=between_commas
+    )
     denoised: bool = option("Also write denoised.h5ad.", "--denoised", default=False)
 
 
@@ -155,7 +199,16 @@ class CohortInput(TableInput):
     """For `read_cohort`."""
 
     PANEL = "Cohort"
-    mirna: Path | None = option("A table of miRNA, for all or some patients.")
+    omics: dict[str, Path] = option(
+        "A table of mrna, mirna, methylation, cnv, mutations or protein. Repeatable.",
+        "--omic",
+        default=dict,
+        metavar="KIND=FILE",
+        parse=partial(one_each, form="KIND=FILE"),
+    )
+    mirna: Path | None = option(
+        "A table of miRNA, for the patients of the other tables.", metavar="FILE", parse=partial(only_one, kind="miRNA")
+    )
     clinical: list[Path] = option("A clinical table. Repeatable.", default=list)
     gene_map: Path | None = option("A table from probes or ids to symbols.")
     keep: dict[str, list[str]] = option(
@@ -189,6 +242,12 @@ class CohortFit(GeneChoice):
     """For `VQRIM.fit`."""
 
     PANEL = "Model"
+    fit_omics: list[str] = option(
+        "The kinds to fit, between commas; by default all. The others describe the subtypes, with p-values.",
+        default=list,
+        metavar="KINDS",
+        parse=between_commas,
+    )
     anchors_key: str | None = option(
         "Trusted labels for some patients; the rest are discovered.", "--anchors", metavar="COLUMN"
     )
@@ -198,23 +257,28 @@ class CohortFit(GeneChoice):
 
 
 @dataclass(frozen=True)
-class CohortResults(Options):
+class CohortResults(Covariates):
     """For `analyse_cohort`."""
 
     PANEL = "Survival and labels"
-    labels_key: str | None = option("The column of established labels, if not 'subtype'.")
-    covariates: list[str] = option(
-        "Columns to adjust hazard ratios for, between commas.",
-        "--covariates",
-        "--covariate",
+    labels_key: str | None = option("The column of your own labels; for tumours, 'subtype' by default.")
+    strata: list[str] = option(
+        "Columns to stratify the Cox models by, between commas.", default=list, metavar="COLUMNS", parse=between_commas
+    )
+    reference: list[str] = option(
+        "The subtype that hazards are compared with, or a covariate's COLUMN=LEVEL. Repeatable.", default=list
+    )
+    times: list[float] = option(
+        "When to give survival rates, in the table's unit; by default at 1, 3, 5 and 10 years.",
         default=list,
-        parse=between_commas,
+        metavar="T1,T2",
+        parse=numbers,
     )
     endpoint: str | None = option("os (the default), pfi, pfs, dfs, dfi, dss, rfs, or none.")
     time: str | None = option("The column of follow-up time.")
     event: str | None = option("The column of events, or COLUMN=VALUE.")
     max_follow_up: float | None = option("Censor at this time, in the table's unit.")
-    gene_sets: Path | None = option("A GMT file, for enrichment.")
+    gene_sets: Path | None = option("A GMT file, for enrichment and each patient's scores.")
 
 
 @dataclass(frozen=True)

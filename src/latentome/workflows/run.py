@@ -55,7 +55,7 @@ def started(command: str, common: Common, *options: Options, **arguments: Any) -
     inputs = [
         path
         for value in settings.values()
-        for path in (value if isinstance(value, list) else [value])
+        for path in (value.values() if isinstance(value, dict) else value if isinstance(value, list) else [value])
         if isinstance(path, Path)
     ]
     _require_inputs(inputs, common.out)

@@ -17,7 +17,13 @@ def write_results(run: Run, analysis: CohortAnalysis) -> list[str]:
     run.write("replication", analysis.replication)
     if analysis.survival_order is not None:
         run.write("survival_order", analysis.survival_order.risks.assign(trend_p=analysis.survival_order.p))
+    run.write("omics", analysis.method.omics if len(analysis.method.omics) > 1 else None)
+    run.write("omic_support", analysis.omic_support)
     run.write("markers", analysis.markers)
+    run.write("alterations", analysis.alterations)
+    run.write("clinical_table", analysis.clinical_table)
+    if analysis.gene_set_scores is not None:
+        run.write("gene_set_scores", analysis.gene_set_scores.rename_axis("sample"))
     run.write("enrichment", analysis.enrichment)
     if analysis.associations is not None and len(analysis.associations):
         run.write("associations", analysis.associations)
@@ -35,7 +41,8 @@ def write_results(run: Run, analysis: CohortAnalysis) -> list[str]:
 def _write_survival(run: Run, name: str, survival: SurvivalAnalysis | None) -> None:
     if survival is None:
         return
-    run.write(name, survival.groups.assign(log_rank_p=survival.log_rank.p))
-    for part, table in {"pairs": survival.pairs, "hazards": survival.hazards, "gains": survival.gains}.items():
+    run.write(name, survival.groups.assign(log_rank_p=survival.log_rank.p, concordance=survival.concordance))
+    parts = {"rates": survival.rates, "pairs": survival.pairs, "hazards": survival.hazards, "gains": survival.gains}
+    for part, table in parts.items():
         if len(table):
             run.write(f"{name}_{part}", table)

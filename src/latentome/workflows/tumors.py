@@ -12,8 +12,9 @@ from latentome.io.text.gene_sets import read_gene_sets
 from latentome.report.panel_page import describe_panel
 from latentome.tumors.analysis.panel import reduce_to_panel
 from latentome.tumors.analysis.questions import Questions
-from latentome.tumors.analysis.result import answer
+from latentome.tumors.analysis.result import answer, with_any_of
 from latentome.tumors.model import VQRIM
+from latentome.tumors.preparation.choosing import offered_omics
 from latentome.workflows.load import load
 from latentome.workflows.options import CohortFit, CohortInput, CohortModel, CohortResults, Common
 from latentome.workflows.run import Run, started
@@ -21,7 +22,13 @@ from latentome.workflows.tumor_results import write_results
 
 
 def fit(
-    mrna: Path, *, source: CohortInput, model: CohortModel, fitting: CohortFit, wanted: CohortResults, common: Common
+    mrna: Path | None,
+    *,
+    source: CohortInput,
+    model: CohortModel,
+    fitting: CohortFit,
+    wanted: CohortResults,
+    common: Common,
 ) -> list[str]:
     """Returns the findings."""
     with started("tumors fit", common, source, model, fitting, wanted, mrna=mrna) as run:
@@ -30,9 +37,11 @@ def fit(
 
 
 def fit_in(run: Run, model: VQRIM, cohort: AnnData, fitting: CohortFit, wanted: CohortResults) -> list[str]:
+    kinds = [omic.name for omic in offered_omics(cohort, fitting.fit_omics or None)]
+    cohort = with_any_of(cohort, kinds)
     questions = questions_of(cohort, wanted, fitting.anchors_key)
     keywords: dict[str, Any] = asdict(fitting) | {"pretrain": [read_cohort(path) for path in fitting.pretrain]}
-    model.fit(cohort, **keywords)
+    model.fit(cohort, omics=keywords.pop("fit_omics") or None, **keywords)
     if questions.outcome is not None:
         model = model.remember_survival(
             cohort, endpoint=wanted.endpoint, time=wanted.time, event=wanted.event, max_follow_up=wanted.max_follow_up
@@ -42,6 +51,7 @@ def fit_in(run: Run, model: VQRIM, cohort: AnnData, fitting: CohortFit, wanted: 
 
 
 def predict_in(run: Run, model: VQRIM, cohort: AnnData, *, wanted: CohortResults, adapt: bool) -> list[str]:
+    cohort = with_any_of(cohort, list(model.omics.index))
     questions = questions_of(cohort, wanted)
     if adapt:
         model = model.adapt(cohort)
@@ -49,7 +59,7 @@ def predict_in(run: Run, model: VQRIM, cohort: AnnData, *, wanted: CohortResults
     return write_results(run, answer(model, cohort, questions, is_training_data=False))
 
 
-def panel(folder: Path, mrna: Path, *, n_genes: int, source: CohortInput, common: Common) -> list[str]:
+def panel(folder: Path, mrna: Path | None, *, n_genes: int, source: CohortInput, common: Common) -> list[str]:
     """Returns the findings."""
     model = load(folder, device=common.device, n_threads=common.threads)
     if not isinstance(model, VQRIM):

@@ -1,11 +1,15 @@
 """A study's samples, donors and conditions, and what they allow to be compared."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from latentome.cells.analysis.study import compare_proportions, summed_counts
+from latentome.cells.analysis.pseudobulk import summed_counts
+from latentome.cells.analysis.units import ConfoundedError, Units
 from latentome.cells.confounding import CONDITION_COLUMNS
 from latentome.data.columns import as_text, first_column, require_column
 from latentome.data.keys import SAMPLE
@@ -18,23 +22,65 @@ _MOST_SAMPLES = 1000
 
 @dataclass(frozen=True)
 class Design:
-    """The columns of `obs` that describe a study."""
+    """The columns of `obs` that describe a study, and its `units` if it has donors and conditions to compare.
+
+    The batch is a covariate of those, unless they are `confounded_with` it.
+    """
 
     sample: str | None
-    donor: str | None
+    batch: str | None
     condition: str | None
+    units: Units | None = None
+    confounded_with: str | None = None
 
     @classmethod
-    def of(cls, obs: pd.DataFrame, *, donor_key: str | None, condition_key: str | None) -> "Design":
+    def of(
+        cls,
+        obs: pd.DataFrame,
+        *,
+        batch_key: str | None,
+        donor_key: str | None,
+        condition_key: str | None,
+        covariates: Sequence[str],
+        control: str | None,
+    ) -> "Design":
         def column(named: str | None, usual: tuple[str, ...], purpose: str) -> str | None:
             return first_column(obs.columns, usual) if named is None else require_column(obs, named, purpose)
 
         sample = first_column(obs.columns, (SAMPLE, "sample_id"))
-        return cls(
-            sample=sample if sample is not None and obs[sample].nunique() <= _MOST_SAMPLES else None,
-            donor=column(donor_key, _DONOR_COLUMNS, "the donors"),
-            condition=column(condition_key, CONDITION_COLUMNS, "the conditions"),
-        )
+        sample = sample if sample is not None and obs[sample].nunique() <= _MOST_SAMPLES else None
+        batch = first_column(obs.columns, [batch_key or "batch", "batch"])
+        donor = column(donor_key, _DONOR_COLUMNS, "the donors")
+        condition = column(condition_key, CONDITION_COLUMNS, "the conditions")
+        has_conditions = condition is not None and obs[condition].nunique() > 1
+        if donor is None or condition is None or not has_conditions:
+            if covariates or control:
+                raise InputError(
+                    "Covariates and a control need donors and two conditions. Set --donor-key and --condition-key."
+                )
+            if has_conditions:
+                warn(
+                    f"Nothing was tested between the values of '{condition}': no column names the donors. Set "
+                    "--donor-key."
+                )
+            return cls(sample, batch, condition)
+
+        # Batches may be numbered, and are classes all the same.
+        classes = obs if batch is None else obs.assign(**{batch: as_text(obs[batch])})
+        units_with = partial(Units.of, classes, donor_key=donor, condition_key=condition, control=control)
+        units = _unconfounded(units_with(covariates=covariates))
+        if batch is None or obs[batch].nunique() < 2:
+            return cls(sample, batch, condition, units)
+        try:
+            return cls(sample, batch, condition, _unconfounded(units_with(covariates=[batch, *covariates])))
+        except ConfoundedError:
+            return cls(sample, batch, condition, units, confounded_with=batch)
+
+
+def _unconfounded(units: Units) -> Units:
+    if len(units.levels) > 1:
+        units.design(np.arange(len(units.donors)), units.levels)
+    return units
 
 
 @dataclass(frozen=True)
@@ -51,20 +97,3 @@ class Samples:
         counts = counts.reindex(columns=list(obs[label_key].cat.categories), fill_value=0)
         sums, groups = summed_counts(matrix, var, obs, sample_key=sample_key, label_key=label_key)
         return cls(counts.rename_axis(index="sample", columns=None), sums.rename_axis("gene"), groups)
-
-
-def proportions_tested(obs: pd.DataFrame, design: Design, label_key: str) -> pd.DataFrame | None:
-    """`compare_proportions`, if the design allows it."""
-    if design.condition is None or obs[design.condition].nunique() < 2:
-        return None
-    if design.donor is None:
-        warn(
-            f"Proportions were not tested between the values of '{design.condition}': no column names the donors. "
-            "Set --donor-key."
-        )
-        return None
-    try:
-        return compare_proportions(obs, label_key=label_key, donor_key=design.donor, condition_key=design.condition)
-    except InputError as error:
-        warn(str(error))
-        return None

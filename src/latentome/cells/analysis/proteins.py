@@ -10,7 +10,7 @@ from anndata import AnnData
 from latentome.cells.gating import ProteinGates
 from latentome.cells.model import SISUA
 from latentome.cells.network.sparse import row_sums
-from latentome.cells.readouts.proteins import ProteinPredictor
+from latentome.cells.readouts.proteins import ProteinPredictor, verdict
 from latentome.data.features import gene_counts, stored_antibodies
 from latentome.data.genes import Genes
 from latentome.data.keys import PROTEIN_BOUNDS, PROTEIN_PROBABILITIES, PROTEINS
@@ -65,15 +65,16 @@ class MarkerAgreement:
 class ProteinAnalysis:
     """`levels` are the predictions for all cells, and `reliability` is `SISUA.protein_reliability`.
 
-    The rest is of a sample of the cells: the `measured` counts of the proteins that vary in it, their `correlations`
-    with the predictions if the cells are new to the model, and the agreement of the `markers`.
+    The rest is of a sample of the cells: the `measured` counts of the proteins that vary in it, and the agreement of
+    the `markers`. If the cells are new to the model, `here` judges each protein on them: its `correlation` and
+    `verdict`, the `coverage` of its intervals, and the median `shift` of the measurements from the predictions.
     """
 
     levels: pd.DataFrame
     reliability: pd.DataFrame
     gates: ProteinGates
     measured: pd.DataFrame
-    correlations: pd.Series | None
+    here: pd.DataFrame | None
     markers: MarkerAgreement | None
     _predictor: ProteinPredictor = field(repr=False)
 
@@ -88,20 +89,22 @@ class ProteinAnalysis:
         if PROTEINS in sample.obsm:
             counts = measured_proteins(model, sample)
             measured = counts.loc[:, (counts.count() >= _LEAST_MEASURED) & (counts.std() > 0)]
-        correlations = None
-        if measured.size and not is_training_data:
-            predicted = levels.iloc[rows][measured.columns].set_axis(measured.index)
-            correlations = predicted.loc[:, predicted.std() > 0].corrwith(np.log1p(measured))
+        here = None if is_training_data else _judged(predictor, levels.iloc[rows].set_axis(measured.index), measured)
         has_markers = any(protein in measured for protein in model.fitted.markers)
         return cls(
             levels=levels,
             reliability=predictor.reliability(),
             gates=predictor.gates,
             measured=measured,
-            correlations=correlations,
+            here=here,
             markers=MarkerAgreement.of(model, sample) if has_markers else None,
             _predictor=predictor,
         )
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """`reliability`, with any columns of `here`."""
+        return self.reliability if self.here is None else self.reliability.join(self.here.add_suffix("_here"))
 
     def further_tables(self) -> Iterator[tuple[str, pd.DataFrame]]:
         """The probabilities and the ends of the intervals, by their names in `obsm`.
@@ -111,6 +114,20 @@ class ProteinAnalysis:
         yield PROTEIN_PROBABILITIES, self._predictor.probabilities(self.levels).astype(np.float32)
         for name, bound in zip(PROTEIN_BOUNDS, self._predictor.bounds(self.levels), strict=True):
             yield name, bound.astype(np.float32)
+
+
+def _judged(predictor: ProteinPredictor, levels: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame:
+    truth = np.log1p(counts).reindex(columns=levels.columns).where(levels.notna())
+    lower, upper = predictor.bounds(levels)
+    is_checked = (truth.std() > 0) & (levels.std() > 0)
+    correlations = levels.loc[:, is_checked].corrwith(truth.loc[:, is_checked]).reindex(levels.columns).astype(float)
+    columns = {
+        "correlation": correlations,
+        "verdict": list(map(verdict, correlations.index, correlations)),
+        "coverage": ((truth >= lower) & (truth <= upper)).sum() / truth.count().where(is_checked),
+        "shift": (truth - levels).loc[:, is_checked].median().reindex(levels.columns),
+    }
+    return pd.DataFrame(columns).rename_axis("protein")
 
 
 def measured_proteins(model: SISUA, cells: AnnData) -> pd.DataFrame:

@@ -1,26 +1,32 @@
 """Everything that is found out about some cells, as one result."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from latentome.cells.analysis.design import Design, Samples, proportions_tested
+from latentome.cells.analysis.design import Design, Samples
+from latentome.cells.analysis.dots import Dots, gene_levels, gene_places
+from latentome.cells.analysis.given_labels import LabelCheck, given_labels, with_gaps_filled
+from latentome.cells.analysis.naming import names_for, profiles_of
 from latentome.cells.analysis.proteins import ProteinAnalysis
-from latentome.cells.analysis.quality import least_genes, quality
+from latentome.cells.analysis.quality import doubts_about, least_genes, quality
+from latentome.cells.analysis.study import Study
 from latentome.cells.markers import gene_effects
 from latentome.cells.model import SISUA
-from latentome.data.calls import Annotations
-from latentome.data.columns import first_column, require_column
+from latentome.data.calls import UNASSIGNED, Annotations
 from latentome.data.features import gene_counts, stored_antibodies
+from latentome.data.genes import Genes
 from latentome.data.keys import PREFIX, PROTEINS
 from latentome.data.rows import take
 from latentome.errors import InputError
-from latentome.stats.maps import rows_to_show, tsne
+from latentome.stats.maps import rows_to_show
 from latentome.stats.markers import top_markers
 
 _MARKERS_PER_STATE = 100
+_MARKERS_SHOWN = 48
 
 
 @dataclass(frozen=True)
@@ -57,12 +63,13 @@ class Method:
 
 @dataclass(frozen=True)
 class CellMap:
-    """A sample of the cells: their `rows`, their `places` by t-SNE, the user's own columns, and any antibody counts."""
+    """A sample of the cells: their `rows` and `places`, the user's own columns, antibody counts, and some `genes`."""
 
     rows: np.ndarray
     places: np.ndarray
     given: pd.DataFrame
     measured: pd.DataFrame
+    genes: pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -76,15 +83,20 @@ class CellAnalysis:
     method
         The facts about the model that a methods section needs.
     cells
-        For each cell, its calls, novelty and quality: the columns of `cells.csv`.
-    embedding
-        Cells x latent.
+        For each cell, its calls, its `type` in the study, novelty and quality: the columns of `cells.csv`.
+    embedding, places
+        Cells x latent, and cells x 2 on the model's map.
+    populations
+        Those that the training data lacks: their `cells`, `share`, `nearest` label and telling `genes`.
     least_genes
         A cell with fewer genes is flagged as of low quality.
     labels, states
-        For each class: its number of `cells`, their `share` and their `mean_confidence`.
+        For each class: its number of `cells`, their `share` and their `mean_confidence`. A state also has what
+        `suggest_names` gives, and any `doubt` that it is a cell type.
     label_confusion
         The held-out training cells, by given label (rows) and call (columns).
+    label_check
+        The predictions against the given labels: their `confusion`, `accuracy` and `disagreements`.
     tree
         `SISUA.tree`.
     state_effects
@@ -92,30 +104,34 @@ class CellAnalysis:
     state_markers
         The highest genes of each state.
     proteins
-        The predicted `levels`, and their `reliability`.
+        The predicted `levels`, their `reliability` in training, and how they hold `here`.
     samples
         The `cell_counts` of each sample and type, their `pseudobulk`, and its `pseudobulk_groups`.
-    proportions
-        `compare_proportions`.
-    cell_map
-        The numbers behind the report's map.
+    study
+        Between the conditions: `proportions` and `expression`, as `compare_proportions` and `compare_expression` give.
+    cell_map, dots
+        The numbers behind the report's map and its dot plot.
     """
 
     is_training_data: bool
     method: Method
     cells: pd.DataFrame
     embedding: np.ndarray
+    places: np.ndarray
+    populations: pd.DataFrame | None
     least_genes: int
     labels: pd.DataFrame | None
     label_confusion: pd.DataFrame | None
     states: pd.DataFrame | None
+    label_check: LabelCheck | None
     tree: pd.DataFrame | None
     state_effects: pd.DataFrame | None
     state_markers: pd.DataFrame | None
     proteins: ProteinAnalysis | None
     samples: Samples | None
-    proportions: pd.DataFrame | None
+    study: Study | None
     cell_map: CellMap
+    dots: Dots | None
 
     def annotate(self, cells: AnnData) -> None:
         """Write what `SISUA.annotate` does, and the columns on quality.
@@ -131,7 +147,9 @@ class CellAnalysis:
             columns=self.cells,
             embedding=self.embedding,
             proteins=None if self.proteins is None else self.proteins.levels,
-            protein_reliability=None if self.proteins is None else self.proteins.reliability,
+            protein_reliability=None if self.proteins is None else self.proteins.table,
+            populations=self.populations,
+            places=self.places,
         )
         annotations.write_to(cells)
 
@@ -142,8 +160,14 @@ def analyse_cells(
     *,
     is_training_data: bool,
     labels_key: str | None = None,
+    unlabeled: str | Sequence[str] = (),
     donor_key: str | None = None,
     condition_key: str | None = None,
+    covariates: Sequence[str] = (),
+    control: str | None = None,
+    test_expression: bool = True,
+    markers: Mapping[str, Sequence[str]] | None = None,
+    show_genes: Sequence[str] = (),
     layer: str | None = None,
 ) -> CellAnalysis:
     """Apply a model to some cells, and find out all that the command line reports about them.
@@ -156,10 +180,18 @@ def analyse_cells(
         Raw counts, with any "sample", donor and condition in `obs`. They are not changed.
     is_training_data
         Whether the model was fitted on these cells. If not, its proteins are checked against any that were measured.
-    labels_key
-        A column of the user's own labels, to show on the map.
+    labels_key, unlabeled
+        A column of the user's own labels, and its values that mean no label. They stand; predictions fill the gaps.
     donor_key, condition_key
         The columns of donors and conditions, if they have no usual name.
+    covariates, control
+        As for `compare_proportions`. The batch is always a covariate, unless the conditions are confounded with it.
+    test_expression
+        Whether to run `compare_expression`, which takes seconds for each type.
+    markers
+        As for `suggest_names`.
+    show_genes
+        Genes for the map and the dot plot, besides the states' markers.
     layer
         The layer of raw counts, if they are not in `X`, a layer called counts, or `raw`.
 
@@ -167,53 +199,96 @@ def analyse_cells(
     -------
     CellAnalysis
     """
-    design = Design.of(cells.obs, donor_key=donor_key, condition_key=condition_key)
-    given_labels = None if labels_key is None else require_column(cells.obs, labels_key, "the labels")
-    annotations = model.annotations(cells, layer)
+    design = Design.of(
+        cells.obs,
+        batch_key=model.fitted.batch_key,
+        donor_key=donor_key,
+        condition_key=condition_key,
+        covariates=covariates,
+        control=control,
+    )
+    given = None if labels_key is None else given_labels(cells.obs, labels_key, unlabeled, model.labels)
     matrix, var = gene_counts(cells, layer)
-    table = pd.concat([annotations.columns, quality(matrix, var, cells.obs_names)], axis=1)
-    effects = gene_effects(matrix, var.index, table["best_state"], model.seed) if len(model.states) > 1 else None
+    asked_genes = gene_places(var, show_genes)
+    annotations = model.annotations(cells, layer, is_training_data=is_training_data)
+    own_samples = next((cells.obs[name] for name in (design.sample, design.batch) if name), None)
+    table = pd.concat([annotations.columns, quality(matrix, var, cells.obs_names, own_samples)], axis=1)
 
-    kind = "label" if model.labels else "state" if model.states else None
-    samples = proportions = None
-    if kind is not None:
-        obs = cells.obs.assign(**{PREFIX + kind: table[kind].array})
+    states = effects = None
+    if model.states:
+        profiles = profiles_of(matrix, table["state"])
+        states = _class_table(table, "state").join(names_for(profiles, Genes.of(var), markers))
+        states["doubt"] = doubts_about(table["state"], table, profiles)
+        table["suggested_name"] = table["state"].astype(object).map(states["suggested_name"]).astype("category")
+    if len(model.states) > 1:
+        effects = gene_effects(matrix, var.index, table["best_state"], model.seed)
+
+    types = table.get("label", table.get("state")) if given is None else with_gaps_filled(given, table.get("label"))
+    antibodies = stored_antibodies(cells)
+    samples = study = None
+    if types is not None:
+        table["type"] = types
         if design.sample is not None:
-            samples = Samples.of(matrix, var, obs, design.sample, PREFIX + kind)
-        proportions = proportions_tested(obs, design, PREFIX + kind)
+            obs = cells.obs.assign(**{PREFIX + "type": types.array})
+            samples = Samples.of(matrix, var, obs, design.sample, PREFIX + "type")
+        tested = _types_to_test(table, states, given)
+        study = Study.of(design, tested, matrix, var.index, antibodies, with_expression=test_expression)
 
-    rows = rows_to_show(cells.n_obs, None if kind is None else table[kind])
+    rows = rows_to_show(cells.n_obs, table.get("state", types))
     shown = AnnData(take(matrix, rows), var=var)
-    if (antibodies := stored_antibodies(cells)) is not None:
+    if antibodies is not None:
         shown.obsm[PROTEINS] = antibodies.iloc[rows].set_axis(shown.obs_names)
     proteins = None
     if annotations.proteins is not None:
         proteins = ProteinAnalysis.of(model, annotations.proteins, shown, rows, is_training_data=is_training_data)
-    batches = first_column(cells.obs.columns, [model.fitted.batch_key or "batch"])
-    given = [name for name in dict.fromkeys([given_labels, batches, design.sample, design.condition]) if name]
+    places = annotations.places
+    if places is None:
+        places = model.fitted.map_of(annotations.embedding).place(annotations.embedding)
+    levels = gene_levels(shown.X, np.arange(len(rows)), asked_genes | _markers_to_show(effects, var.index))
+    groups = table.get("state", types)
+    columns = [name for name in dict.fromkeys([design.batch, design.sample, design.condition]) if name]
+    own_columns = cells.obs.iloc[rows][columns]
+    if given is not None:
+        own_columns = own_columns.assign(**{str(labels_key): given.iloc[rows].to_numpy()})
 
     return CellAnalysis(
         is_training_data=is_training_data,
         method=Method.of(model),
         cells=table,
         embedding=annotations.embedding,
+        places=places,
+        populations=None if is_training_data or model.fitted.profiles is None else annotations.populations,
         least_genes=least_genes(len(var)),
         labels=_class_table(table, "label") if model.labels else None,
         label_confusion=label_confusion(model) if model.labels else None,
-        states=_class_table(table, "state") if model.states else None,
+        label_check=LabelCheck.of(given, table, model.labels) if model.labels and given is not None else None,
+        states=states,
         tree=model.tree if model.states else None,
         state_effects=effects,
         state_markers=None if effects is None else _state_markers(effects),
         proteins=proteins,
         samples=samples,
-        proportions=proportions,
-        cell_map=CellMap(
-            rows=rows,
-            places=tsne(annotations.embedding[rows]),
-            given=cells.obs.iloc[rows][given],
-            measured=shown.obsm.get(PROTEINS, pd.DataFrame()),
-        ),
+        study=study,
+        cell_map=CellMap(rows, places[rows], own_columns, shown.obsm.get(PROTEINS, pd.DataFrame()), levels),
+        dots=Dots.of(levels, groups.iloc[rows]) if groups is not None and levels.size else None,
     )
+
+
+def _types_to_test(cells: pd.DataFrame, states: pd.DataFrame | None, given: pd.Series | None) -> pd.Series:
+    """NaN for a cell that is unassigned or doubtful. One that the user has labelled is trusted."""
+    is_doubtful = cells["low_quality"].to_numpy()
+    if states is not None:
+        is_doubtful = is_doubtful | cells["state"].isin(states["doubt"].dropna().index).to_numpy()
+    if given is not None:
+        is_doubtful = is_doubtful & given.isna().to_numpy()
+    return cells["type"].astype(object).mask(is_doubtful | (cells["type"] == UNASSIGNED).to_numpy())
+
+
+def _markers_to_show(effects: pd.DataFrame | None, genes: pd.Index) -> dict[str, int]:
+    if effects is None or effects.empty:
+        return {}
+    n_each = int(np.clip(_MARKERS_SHOWN // effects["group"].nunique(), 1, 5))
+    return {gene: genes.get_loc(gene) for gene in top_markers(effects, n_each)["feature"]}
 
 
 def label_confusion(model: SISUA) -> pd.DataFrame:

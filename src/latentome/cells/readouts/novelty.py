@@ -7,11 +7,14 @@ from scipy.special import logsumexp
 from sklearn.cluster import KMeans
 
 from latentome.cells.network.posterior import Posterior
+from latentome.discovery.centres import nearness
 from latentome.stats.novelty import NoveltyScale
 from latentome.training.runtime import one_thread
 
 _FAMILIAR_SHARE = 0.995
 _SPREADS = (2.5, 5)
+# Familiar cells of another run lie a little farther out than the training cells do.
+_MARGIN = 1.25
 _LEAST_RESIDUAL = 0.012
 _MOST_GAUSSIANS = 25
 _ROWS_AT_ONCE = 50_000
@@ -53,11 +56,15 @@ class Density:
         shares = np.bincount(groups.labels_, minlength=n_groups).clip(1) / len(rows)
         return cls(whitening, groups.cluster_centers_ @ whitening, np.log(shares))
 
+    def nearest(self, rows: np.ndarray) -> np.ndarray:
+        """The number of each row's Gaussian."""
+        return np.asarray(nearness(rows @ self.whitening, self.centres).argmax(axis=1))
+
     def distance(self, rows: np.ndarray) -> np.ndarray:
         """The square root of minus the log density, but for a constant."""
         white = rows @ self.whitening
-        nearness = white @ self.centres.T - np.square(self.centres).sum(axis=1) / 2 + self.log_shares
-        return np.sqrt((np.square(white).sum(axis=1) / 2 - logsumexp(nearness, axis=1)).clip(0))
+        log_density = logsumexp(nearness(white, self.centres) + self.log_shares, axis=1)
+        return np.sqrt((np.square(white).sum(axis=1) / 2 - log_density).clip(0))
 
 
 @dataclass(frozen=True)
@@ -71,8 +78,8 @@ class Novelty:
     @one_thread()
     def fit(cls, embedding: np.ndarray, residual_score: ResidualScore, residuals: np.ndarray) -> "Novelty":
         density = Density.fit(embedding)
-        distance_scale = NoveltyScale.fit(density.distance(embedding), quantile=_FAMILIAR_SHARE, spreads=_SPREADS)
-        residual_scale = NoveltyScale.fit(residuals, quantile=_FAMILIAR_SHARE, spreads=_SPREADS)
+        distance_scale = _scale_of(density.distance(embedding))
+        residual_scale = _scale_of(residuals)
         # With few genes nearly every training cell has no residual at all, and one stray count must not refuse a cell.
         limit = max(residual_scale.limit, residual_scale.typical + _LEAST_RESIDUAL)
         return cls(density, distance_scale, residual_score, replace(residual_scale, limit=limit))
@@ -81,3 +88,8 @@ class Novelty:
         parts = np.array_split(embedding, 1 + len(embedding) // _ROWS_AT_ONCE)
         distances = np.concatenate([self.density.distance(part) for part in parts])
         return np.maximum(self.distance_scale.novelty(distances), self.residual_scale.novelty(residuals))
+
+
+def _scale_of(scores: np.ndarray) -> NoveltyScale:
+    scale = NoveltyScale.fit(scores, quantile=_FAMILIAR_SHARE, spreads=_SPREADS)
+    return replace(scale, limit=scale.typical + _MARGIN * (scale.limit - scale.typical))

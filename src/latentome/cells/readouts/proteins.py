@@ -93,10 +93,6 @@ class ProteinPredictor:
         return expit(self.curves[0] + self.curves[1] * levels) * self.gates.has_two_modes
 
     def reliability(self) -> pd.DataFrame:
-        def verdict(name: str, correlation: float) -> str:
-            passed = (word for word, least in VERDICTS.items() if correlation >= least)
-            return "control" if is_control(name) else next(passed, "unchecked")
-
         columns = {
             "correlation": self.correlations,
             "verdict": list(map(verdict, self.names, self.correlations)),
@@ -104,6 +100,11 @@ class ProteinPredictor:
             "threshold": self.gates.thresholds,
         }
         return pd.DataFrame(columns, index=pd.Index(self.names, name="protein"))
+
+
+def verdict(name: str, correlation: float) -> str:
+    passed = (word for word, least in VERDICTS.items() if correlation >= least)
+    return "control" if is_control(name) else next(passed, "unchecked")
 
 
 def _levels(

@@ -11,6 +11,7 @@ from latentome.data.columns import first_column
 from latentome.data.counts import is_whole, one_row_per_name
 from latentome.data.keys import ID_COLUMN
 from latentome.data.names import SYMBOL_COLUMNS, share_of_symbols, without_version
+from latentome.data.omics import Omic
 from latentome.errors import InputError, some
 from latentome.io.expression import annotated
 from latentome.io.text.tables import read_table
@@ -27,8 +28,8 @@ def with_symbols(matrix: AnnData, gene_map: Path) -> AnnData:
     return annotated(matrix.X[:, mapped], matrix.obs, var)
 
 
-def one_column_per_gene(matrix: AnnData, path: Path, *, are_probes: bool = False) -> AnnData:
-    """Counts are summed, so that they stay counts, and other values get their mean.
+def one_column_per_gene(matrix: AnnData, path: Path, omic: Omic, *, are_probes: bool = False) -> AnnData:
+    """Counts are summed, so that they stay counts, the strongest of several calls stands, and the rest get their mean.
 
     Picking the brightest probe instead would make a patient's value depend on the other patients.
     """
@@ -37,9 +38,15 @@ def one_column_per_gene(matrix: AnnData, path: Path, *, are_probes: bool = False
         return matrix
     is_repeated = names.duplicated(keep=False)
     by_gene = pd.DataFrame(matrix.X[:, is_repeated].T, names[is_repeated]).groupby(level=0, sort=False)
-    are_counts = is_whole(matrix.X) & ~(matrix.X < 0).any(axis=1) & (not are_probes)
-    merged = np.where(are_counts, by_gene.sum(min_count=1), by_gene.mean()).T
-    how = "sum" if are_counts.all() else "mean"
+    if omic.is_alteration and is_whole(matrix.X).all():
+        highest = by_gene.max()
+        lowest = by_gene.min()
+        merged = np.where(highest >= -lowest, highest, lowest).T
+        how = "strongest call"
+    else:
+        are_counts = is_whole(matrix.X) & ~(matrix.X < 0).any(axis=1) & (omic.is_expression and not are_probes)
+        merged = np.where(are_counts, by_gene.sum(min_count=1), by_gene.mean()).T
+        how = "sum" if are_counts.all() else "mean"
     note(f"{path.name}: genes that have several rows got their {how} ({some(names[is_repeated].unique(), 3)}).")
 
     is_first = ~names.duplicated()

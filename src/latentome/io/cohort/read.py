@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from latentome.data.barcodes import barcode_of, match_samples
+from latentome.data.barcodes import barcode_of
 from latentome.data.columns import as_text, require_column
 from latentome.data.copies import report_copies
-from latentome.data.keys import MIRNA, MODALITY, MRNA
 from latentome.data.names import share_of_ensembl_ids
 from latentome.data.nomenclature import are_entrez_ids
+from latentome.data.omics import MIRNA, MRNA, OMICS, Omic, columns_by_omic, omic_named, require_kind
 from latentome.data.patients import are_tumours, one_sample_per_patient
 from latentome.errors import InputError, some
 from latentome.io.cohort.clinical import with_clinical
-from latentome.io.cohort.formats import read_expression
+from latentome.io.cohort.formats import read_omic
+from latentome.io.cohort.joining import OmicTable, joined, samples_of
 from latentome.io.cohort.merging import one_column_per_gene, with_symbols
 from latentome.io.cohort.sample_sheets import SAMPLE_TYPE
 from latentome.io.expression import annotated
@@ -26,10 +27,11 @@ from latentome.store.folders import PathLike
 
 
 def read_cohort(
-    mrna: PathLike,
+    mrna: PathLike | None = None,
     mirna: PathLike | None = None,
     clinical: PathLike | Sequence[PathLike] | None = None,
     *,
+    omics: Mapping[str, PathLike] | None = None,
     gene_map: PathLike | None = None,
     keep: Mapping[str, str | Sequence[str]] | None = None,
     sample_sheet: PathLike | None = None,
@@ -42,13 +44,16 @@ def read_cohort(
     ----------
     mrna
         A table, an .rds or .rda (an ExpressionSet, a SummarizedExperiment or a matrix), one sample's file, or a folder
-        of those. Its patients are the cohort's.
+        of those.
     mirna
-        A table of miRNA. A patient who is not in it has NaN.
+        A table of miRNA for the patients of the other tables. It adds none of its own.
     clinical
         One or more tables with a row for each patient. A patient who is not in one has NaN.
+    omics
+        A file for each further kind: "mrna", "mirna", "methylation", "cnv", "mutations" or "protein". The cohort has
+        the patients of all of them, with NaN for an omic that a patient lacks.
     gene_map
-        A table from probe or gene ids to symbols.
+        A table from the mRNA's probe or gene ids to symbols.
     keep
         Selects samples by the values of clinical columns.
     sample_sheet
@@ -62,30 +67,55 @@ def read_cohort(
     -------
     AnnData
         Patients x features, on the files' own scale, with `var["modality"]` and the clinical columns in `obs`.
+        Features of other omics than mRNA and miRNA have their kind before their names, as in "cnv:MYC".
     """
-    path = Path(mrna)
     sheet = None if sample_sheet is None else Path(sample_sheet)
-    genes = _with_distinct_names(read_expression(path, sheet, genes_in=genes_in), path)
-    if not all_samples:
-        genes = _rows_of(genes, _are_tumours(genes.obs, path))
-    are_probes = gene_map is not None and not _are_gene_ids(list(genes.var_names))
-    if gene_map is not None:
-        genes = with_symbols(genes, Path(gene_map))
-    genes = one_column_per_gene(genes, path, are_probes=are_probes)
-    if clinical is not None:
-        tables = [clinical] if isinstance(clinical, str | os.PathLike) else clinical
-        genes.obs = with_clinical(genes.obs, [Path(table) for table in tables], path)
+    tables = []
+    for omic, path in _paths(mrna, mirna, omics or {}).items():
+        matrix = _with_distinct_names(read_omic(path, omic, sheet, genes_in=genes_in), path)
+        if not all_samples:
+            matrix = _rows_of(matrix, _are_tumours(matrix.obs, path))
+        require_kind(omic, matrix.X, np.arange(matrix.n_vars), matrix.var_names, path)
+        are_probes = False
+        if gene_map is not None and omic is MRNA:
+            are_probes = not _are_gene_ids(list(matrix.var_names))
+            matrix = with_symbols(matrix, Path(gene_map))
+        matrix = one_column_per_gene(matrix, path, omic, are_probes=are_probes)
+        tables.append(OmicTable(omic, path, matrix, adds_samples=omic is not MIRNA or mirna is None))
 
-    genes = _rows_of(genes, _selected(genes.obs, keep or {}))
+    obs = samples_of(tables)
+    if clinical is not None:
+        paths = [clinical] if isinstance(clinical, str | os.PathLike) else clinical
+        obs = with_clinical(obs, [Path(path) for path in paths], tables[0].path)
+    obs = obs[_selected(obs, keep or {})]
     if not all_samples:
-        genes = _rows_of(genes, one_sample_per_patient(genes.obs, path.name))
-    report_copies(genes.X, genes.obs_names)
-    cohort = AnnData(genes.X, genes.obs, genes.var.assign(**{MODALITY: MRNA}))
-    if mirna is not None:
-        cohort = _with_mirna(cohort, Path(mirna), sheet, genes_in)
-    counts = cohort.var[MODALITY].value_counts()
-    note(f"Read {cohort.n_obs:,} samples with {counts.get(MRNA, 0):,} genes and {counts.get(MIRNA, 0):,} miRNAs.")
+        obs = obs[one_sample_per_patient(obs, tables[0].path.name)]
+    cohort = joined(tables, obs.copy())
+
+    columns = columns_by_omic(cohort)
+    report_copies(cohort.X, cohort.obs_names, columns[tables[0].omic])
+    counts = (f"{len(own):,} {omic.features}" for omic, own in columns.items())
+    note(f"Read {cohort.n_obs:,} samples with {some(counts, len(OMICS))}.")
     return cohort
+
+
+def _paths(mrna: PathLike | None, mirna: PathLike | None, omics: Mapping[str, PathLike]) -> dict[Omic, Path]:
+    """In the order of `OMICS`, so that the order in which they were given changes nothing."""
+    given: dict[Omic, Path] = {}
+    for kind, path in [(MRNA.name, mrna), (MIRNA.name, mirna), *omics.items()]:
+        omic = omic_named(kind)
+        if path is None:
+            continue
+        if omic in given:
+            raise InputError(f"Both {given[omic]} and {path} are given as {omic.title}. Give one table of each kind.")
+        given[omic] = Path(path)
+    if not given:
+        raise InputError(
+            "There is nothing to read. Give a table of mRNA, or one of another kind with --omic KIND=FILE."
+        )
+    # The miRNA that adds no patients comes when all of them are known.
+    order = sorted(OMICS.values(), key=lambda omic: omic is MIRNA and mirna is not None)
+    return {omic: given[omic] for omic in order if omic in given}
 
 
 def _rows_of(matrix: AnnData, rows: np.ndarray) -> AnnData:
@@ -121,37 +151,6 @@ def _are_tumours(obs: pd.DataFrame, path: Path) -> np.ndarray:
 
 def _are_gene_ids(names: list[str]) -> bool:
     return share_of_ensembl_ids(names) > 0.5 or are_entrez_ids(names)
-
-
-def _with_mirna(cohort: AnnData, path: Path, sheet: Path | None, genes_in: str | None) -> AnnData:
-    measured = _with_distinct_names(read_expression(path, sheet, genes_in=genes_in, mirna=True), path)
-    measured = one_column_per_gene(measured, path)
-    is_twice = cohort.var_names.isin(measured.var_names)
-    if is_twice.sum() > measured.n_vars / 2:
-        raise InputError(
-            f"{path} has the same features as the mRNA table ({some(cohort.var_names[is_twice], 3)}). "
-            "Give the miRNA table as miRNA."
-        )
-    values = np.hstack([cohort.X[:, ~is_twice], _for_samples(measured, cohort.obs_names, path)])
-    var = pd.concat([cohort.var[~is_twice], measured.var.assign(**{MODALITY: MIRNA})])
-    words = var.select_dtypes(exclude=["number", "bool"]).columns
-    return AnnData(values, cohort.obs, var.assign(**{name: as_text(var[name]).fillna("") for name in words}))
-
-
-def _for_samples(matrix: AnnData, samples: pd.Index, path: Path) -> np.ndarray:
-    """The values of `samples`, NaN for those that `matrix` lacks. Of two vials, the first by name is taken."""
-    names = list(matrix.obs_names)
-    places = np.array([min(found, key=names.__getitem__, default=-1) for found in match_samples(list(samples), names)])
-    if (places < 0).all():
-        raise InputError(
-            f"{path} has none of the mRNA table's samples: it has {some(matrix.obs_names, 3)}, and the mRNA table "
-            f"has {some(samples, 3)}. Use the same names in both files."
-        )
-    n_others = matrix.n_obs - len(set(places[places >= 0]))
-    note(
-        f"{path.name} has {(places >= 0).sum():,} of the {len(samples):,} samples, and {n_others:,} that have no mRNA."
-    )
-    return np.where(places[:, None] >= 0, matrix.X[places], np.nan)
 
 
 def _selected(obs: pd.DataFrame, keep: Mapping[str, str | Sequence[str]]) -> np.ndarray:

@@ -11,10 +11,11 @@ from anndata import AnnData
 
 from latentome.data.columns import column_key, first_column, numbered_repeats
 from latentome.data.keys import ID_COLUMN
+from latentome.data.omics import METHYLATION, MIRNA, MRNA, Omic
 from latentome.errors import InputError, some
 from latentome.io.cohort.sample_sheets import find_sheet, samples_in_sheet
 from latentome.io.expression import SUMMARY_ROW, annotated
-from latentome.io.files import suffix_of, unpacked_name
+from latentome.io.files import suffix_of, unpacked_name, without_archives
 from latentome.io.paths import sample_names
 from latentome.io.text.body import Columns
 from latentome.io.text.layout import Layout, find_layout
@@ -33,15 +34,10 @@ class Tool:
     ending: str
     columns: tuple[str, ...] = ()
     is_of_gdc: bool = False
+    omic: Omic = MRNA
 
 
 _ID_COLUMNS = ("transcript_id", "gene_id", "target_id", "name", "mirna_id")
-_MIRNA = Tool(
-    "miRNA reads per million",
-    r"(mirbase\d+\.)?mirnas?\.quantification\.txt",
-    ("reads_per_million_miRNA_mapped",),
-    is_of_gdc=True,
-)
 # Of several kinds in one folder, the first is read.
 _TOOLS = (
     Tool("STAR counts", r"(\.rna_seq)?\.?(augmented_)?star_gene_counts\.tsv", ("unstranded",), is_of_gdc=True),
@@ -58,7 +54,14 @@ _TOOLS = (
     # No patient is called TPM or FPKM, so these also serve for tools other than StringTie and Cufflinks.
     Tool("TPM", r"gene[._]abund\w*\.(tab|tsv|txt)", ("TPM",)),
     Tool("FPKM", r"genes\.fpkm_tracking", ("FPKM",)),
-    _MIRNA,
+    Tool(
+        "miRNA reads per million",
+        r"(mirbase\d+\.)?mirnas?\.quantification\.txt",
+        ("reads_per_million_miRNA_mapped",),
+        is_of_gdc=True,
+        omic=MIRNA,
+    ),
+    Tool("beta values", r"methylation_array\.sesame\.level3betas\.txt", is_of_gdc=True, omic=METHYLATION),
 )
 
 
@@ -67,13 +70,13 @@ def tool_of(layout: Layout) -> Tool | None:
     header = Counter(map(column_key, layout.cells()))
     by_header = [tool for tool in _TOOLS if {header[column_key(name)] for name in tool.columns} == {1}]
     by_name = [tool for tool in _TOOLS if not tool.columns and _is_named_by(tool, layout.path)]
-    is_headless = all(re.fullmatch(r"[\d.eE+-]*", field) for field in layout.cells()[1:]) and layout.n_fields <= 4
+    is_headless = all(re.fullmatch(r"[\d.eE+-]*|NA", field) for field in layout.cells()[1:]) and layout.n_fields <= 4
     return next(iter(by_header + (by_name if is_headless else [])), None)
 
 
-def read_sample_files(path: Path, sheet: Path | None, *, mirna: bool) -> AnnData:
+def read_sample_files(path: Path, sheet: Path | None, omic: Omic) -> AnnData:
     """`path` is a folder of such files, or one of them."""
-    files = _files_in(path, mirna) if path.is_dir() else [path]
+    files = _files_in(path, omic) if path.is_dir() else [path]
     tool, first = _read_file(files[0])
     values = [first["value"].to_numpy()]
     for file in track(files[1:], "Reading files"):
@@ -99,20 +102,19 @@ def read_sample_files(path: Path, sheet: Path | None, *, mirna: bool) -> AnnData
     return annotated(np.stack(values), obs, pd.DataFrame({ID_COLUMN: first.index}, first["name"].to_numpy()))
 
 
-def _files_in(folder: Path, mirna: bool) -> list[Path]:
+def _files_in(folder: Path, omic: Omic) -> list[Path]:
     paths = sorted(path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
-    # A folder of miRNA files alone is taken wherever it is given.
-    for tool in [_MIRNA] if mirna else _TOOLS:
+    # A folder of miRNA files alone may be given as the cohort's expression.
+    for tool in (tool for tool in _TOOLS if tool.omic is omic or (omic, tool.omic) == (MRNA, MIRNA)):
         if files := [path for path in paths if _is_named_by(tool, path)]:
-            # A file that was unpacked beside its archive is the same sample.
-            return list({path.with_name(unpacked_name(path)): path for path in files}.values())
+            return without_archives(files)
     if files := [
         path for path in paths if suffix_of(path) in (".tsv", ".txt", ".csv", ".tab") and _is_one_sample(path)
     ]:
         return files
     raise InputError(
-        f"{folder} holds no {'miRNA' if mirna else 'expression'} files, only {some(path.name for path in paths)}. "
-        "Name a table of expression values, or a folder of the files of the GDC, RSEM, salmon, kallisto or STAR."
+        f"{folder} holds no files of {omic.title}, only {some(path.name for path in paths)}. "
+        "Name a table of values, or a folder of the files of the GDC, RSEM, salmon, kallisto or STAR."
     )
 
 

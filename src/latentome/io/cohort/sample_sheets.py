@@ -46,8 +46,15 @@ def samples_in_sheet(files: list[Path], sheet: Path) -> pd.DataFrame:
     rows = table.loc[names]
     columns = {name: first_column(table.columns, options) for name, options in _FACTS.items()}
     facts = {name: rows[column].map(_unpooled, na_action="ignore") for name, column in columns.items() if column}
-    samples = [name.partition(",")[0] for name in rows[sample_column]]
+    types = rows[columns[SAMPLE_TYPE]].fillna("") if columns[SAMPLE_TYPE] else [""] * len(rows)
+    samples = list(map(_tumour_among, rows[sample_column], types))
     return pd.DataFrame(facts, names).set_axis(pd.Index(samples, dtype=object))
+
+
+def _tumour_among(names: str, types: str) -> str:
+    """A file of mutations is of a tumour and of its normal tissue, in either order."""
+    tumours = [name for name, kind in zip(names.split(","), types.split(","), strict=False) if "Normal" not in kind]
+    return (tumours or names.split(","))[0].strip()
 
 
 def _unpooled(entry: str) -> str:

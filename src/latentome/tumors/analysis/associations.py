@@ -10,10 +10,9 @@ from anndata import AnnData
 
 from latentome.data.calls import UNASSIGNED
 from latentome.data.columns import as_text
-from latentome.data.keys import MRNA
+from latentome.data.omics import MRNA, MUTATIONS, columns_by_omic, have_omic, values_of
+from latentome.data.scales import expression_scale, varies
 from latentome.stats.testing import categorical_association, cramers_v, false_discovery_rate, numeric_association
-from latentome.tumors.preparation.features import modalities_of, values_of
-from latentome.tumors.preparation.scale import kind_of, varies
 
 _TECHNICAL = re.compile(
     r"(.*[\W_])?(batch|site|plate|cent(er|re)|tss|run|lane|flowcell|platform|lab|library|rin|depth)([\W_].*|id)?",
@@ -24,6 +23,7 @@ _ANATOMICAL = re.compile(r"tumou?r|primary|anatom|metasta|biopsy|icd|disease|rel
 _FOLLOW_UP = re.compile(
     r"(os|pfi|pfs|dfs|dfi|dss|rfs)([\W_].*)?|.*(survival|days_to|vital|follow.?up|death).*|latentome_.*", re.IGNORECASE
 )
+BURDEN = "number of mutated genes"
 _MOST_LEVELS = 100
 _LARGEST_P = 0.005
 
@@ -43,7 +43,7 @@ _NEARLY_WHOLLY = _Strength(v=0.8, auc=0.98)
 def technical_facts(cohort: AnnData, batch_key: str | None) -> pd.DataFrame:
     """The columns that name a batch or a site, and what the values themselves show of depth and missing data."""
     obs = cohort.obs
-    kinds = modalities_of(cohort)
+    offered = columns_by_omic(cohort)
     values = values_of(cohort)
     named = [
         name
@@ -54,23 +54,33 @@ def technical_facts(cohort: AnnData, batch_key: str | None) -> pd.DataFrame:
     sites = obs.index.to_series().str.extract(r"^TCGA[-.](\w\w)[-.]", expand=False)
     if sites.notna().all() and not any("site" in name.lower() for name in facts):
         facts["tissue source site"] = sites
-    is_gene = kinds == MRNA
-    sample = values[:: 1 + len(values) // 100]
-    if (measured := is_gene & varies(sample)).any() and kind_of(sample[:, measured]) == "counts":
-        facts["sequencing depth"] = pd.Series(np.nansum(values, axis=1, where=is_gene), obs.index)
-    if not is_gene.all():
-        facts["lack of miRNA"] = pd.Series(np.isnan(values[:, ~is_gene]).all(axis=1).astype(str), obs.index)
+    genes = offered.get(MRNA, np.zeros(0, int))
+    sample = values[:: 1 + len(values) // 100, genes]
+    if (is_varied := varies(sample)).any() and expression_scale(sample[:, is_varied]) == "counts":
+        depths = np.nansum(values, axis=1, where=np.isin(np.arange(cohort.n_vars), genes))
+        facts["sequencing depth"] = pd.Series(depths, obs.index).where(depths > 0)
+    for omic, columns in offered.items():
+        if not (has_omic := have_omic(values, columns)).all():
+            facts[f"lack of {omic.title}"] = pd.Series((~has_omic).astype(str), obs.index)
     return pd.DataFrame(facts, obs.index)
+
+
+def mutation_burden(cohort: AnnData) -> pd.DataFrame:
+    """A column with each patient's number of mutated genes, or no column. Where it is high, all genes are enriched."""
+    if (columns := columns_by_omic(cohort).get(MUTATIONS)) is None:
+        return pd.DataFrame(index=cohort.obs_names)
+    marks = pd.DataFrame(values_of(cohort)[:, columns], cohort.obs_names)
+    return marks.sum(axis=1, min_count=1).astype(float).to_frame(BURDEN)
 
 
 def associations(labels: pd.Series, clinical: pd.DataFrame, technical: pd.DataFrame) -> pd.DataFrame:
     """`strength`, from 0 to 1, is Cramér's V for categories and the correlation ratio of ranks for numbers."""
     rows = {}
-    for name, column in pd.concat([_others(clinical, technical), technical], axis=1).items():
+    for name, column in pd.concat([other_facts(clinical, technical), technical], axis=1).items():
         known = column.notna() & (labels != UNASSIGNED)
         groups = labels[known].to_numpy(str)
         values = column[known]
-        if _is_number(values):
+        if is_number(values):
             rows[name] = (known.sum(), *numeric_association(groups, values.to_numpy(float)))
         elif 2 <= values.nunique() <= min(_MOST_LEVELS, known.sum() / 2):
             rows[name] = (known.sum(), *categorical_association(groups, values.to_numpy(str)))
@@ -85,13 +95,14 @@ def artefacts(labels: pd.Series, technical: pd.DataFrame) -> dict[str, list[str]
 
 def look_alikes(labels: pd.Series, clinical: pd.DataFrame, technical: pd.DataFrame) -> dict[str, list[str]]:
     """For each subtype that other columns nearly equal, those columns. A name cannot show that one is not technical."""
-    columns = _others(clinical, technical)
+    columns = other_facts(clinical, technical)
     # Where only one value is ever written, such as "FFPE", a blank is the other.
     marks = {name: column.notna() for name, column in columns.items() if column.nunique() == 1}
     return _predictors(labels, pd.DataFrame(dict(columns.items()) | marks, columns.index), _NEARLY_WHOLLY)
 
 
-def _others(clinical: pd.DataFrame, technical: pd.DataFrame) -> pd.DataFrame:
+def other_facts(clinical: pd.DataFrame, technical: pd.DataFrame) -> pd.DataFrame:
+    """The clinical columns that are neither technical nor follow-up."""
     return clinical[[name for name in clinical if name not in technical and not _FOLLOW_UP.fullmatch(str(name))]]
 
 
@@ -100,11 +111,11 @@ def _predictors(labels: pd.Series, columns: pd.DataFrame, least: _Strength) -> d
     for name, column in columns.items():
         known = column.notna() & (labels != UNASSIGNED)
         groups = labels[known].to_numpy(str)
-        is_number = _is_number(column[known])
-        values = column[known].to_numpy(float if is_number else str)
+        is_numeric = is_number(column[known])
+        values = column[known].to_numpy(float if is_numeric else str)
         for subtype in np.unique(groups) if len(set(groups)) > 1 else ():
             inside = groups == subtype
-            if is_number:
+            if is_numeric:
                 test = scipy.stats.mannwhitneyu(values[inside], values[~inside])
                 auc = test.statistic / inside.sum() / (~inside).sum()
                 predicts = max(auc, 1 - auc) >= least.auc and test.pvalue <= _LARGEST_P
@@ -116,5 +127,5 @@ def _predictors(labels: pd.Series, columns: pd.DataFrame, least: _Strength) -> d
     return found
 
 
-def _is_number(values: pd.Series) -> bool:
+def is_number(values: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(values) and values.nunique() > 5

@@ -1,77 +1,81 @@
-"""What each subtype expresses: marker genes and gene sets."""
+"""The features that are high, and those that are low, in each subtype."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 import scipy
 from anndata import AnnData
 
-from latentome.data.genes import Genes
-from latentome.data.rows import sample_of
-from latentome.errors import InputError, some
-from latentome.stats.markers import marker_effects, top_markers
+from latentome.data.omics import MUTATIONS, Omic, columns_by_omic, have_omic, values_of
+from latentome.data.rows import chunks, sample_of
+from latentome.data.scales import varies
+from latentome.stats.markers import effects_from, group_sums
 from latentome.stats.testing import false_discovery_rate
-from latentome.tumors.preparation.features import modalities_of, values_of
-from latentome.tumors.preparation.scale import Scale, kind_of, varies
+from latentome.tumors.preparation.scale import Scale
 
 _MOST_PATIENTS = 2000
 _N_MARKERS = 200
-_LEAST_SET_SIZE = 5
+# More than there are genes, whose depth is judged from all of them.
+_COLUMNS_AT_ONCE = 70_000
+_COLUMNS = ["subtype", "feature", "effect", "difference", "modality", "direction", "p", "fdr"]
 
 
-def subtype_effects(cohort: AnnData, labels: pd.Series) -> pd.DataFrame:
-    """`marker_effects` of all features that vary, on a log scale, whether the model uses them or not."""
-    rows = sample_of(cohort.n_obs, _MOST_PATIENTS, np.random.default_rng(0))
-    values = values_of(cohort)[rows]
-    kinds = modalities_of(cohort)
-    parts = []
-    is_measured = varies(values)
-    for kind in np.unique(kinds[is_measured]):
-        columns = is_measured & (kinds == kind)
-        own = values[:, columns]
-        logged = Scale.fit(own, kind_of(own)).logged(own, np.nanmean(own, axis=0))
-        parts.append(marker_effects(logged, labels.iloc[rows], cohort.var_names[columns]))
-    return pd.concat(parts, ignore_index=True)
+def subtype_effects(cohort: AnnData, labels: pd.Series, fitted: Collection[str]) -> pd.DataFrame:
+    """Each subtype against the rest, in all features that vary, whether the model uses them or not.
 
-
-def places_of_sets(gene_sets: Mapping[str, Sequence[str]], var: pd.DataFrame) -> dict[str, pd.Index]:
-    """The features of each set that has enough of them in the data."""
-    named = pd.Index(sorted({gene for genes in gene_sets.values() for gene in genes}))
-    places = dict(zip(named, Genes.of(pd.DataFrame(index=named)).locate_in(Genes.of(var)), strict=True))
-    found = {
-        name: var.index[[places[gene] for gene in genes if places[gene] >= 0]] for name, genes in gene_sets.items()
-    }
-    found = {name: genes for name, genes in found.items() if len(genes) >= _LEAST_SET_SIZE}
-    if not found:
-        raise InputError(
-            f"No gene set has {_LEAST_SET_SIZE} genes that are in the data. The sets have {some(named, 3)}; the "
-            f"data has {some(var.index, 3)}. Use the same kind of names, or --gene-map."
-        )
-    return found
-
-
-def enrichment(effects: pd.DataFrame, sets: Mapping[str, pd.Index]) -> pd.DataFrame:
-    """How many of each subtype's highest markers are in each set, against all the features that were measured."""
-    by_feature = effects.pivot(index="feature", columns="group", values="effect").fillna(0)
-    markers = top_markers(effects, min(_N_MARKERS, max(5, len(by_feature) // 10)))
-    members = [by_feature.index.get_indexer(genes) for genes in sets.values()]
-    members = [places[places >= 0] for places in members]
+    `level` is a feature's mean. Only the omics that are not `fitted` have a `p` and an `fdr`.
+    """
+    values = values_of(cohort)
     tables = []
-    sizes = np.array([len(places) for places in members])
-    for subtype, own in markers.groupby("group", sort=False):
-        is_marker = by_feature.index.isin(own["feature"])
-        effect = by_feature[subtype].to_numpy()
-        overlap = np.array([is_marker[places].sum() for places in members])
-        columns = {
-            "subtype": subtype,
-            "gene_set": list(sets),
-            "genes": sizes,
-            "markers": overlap,
-            "fold": overlap / (sizes.clip(1) * is_marker.mean()),
-            "mean_effect": np.array([effect[places].sum() for places in members]) / sizes.clip(1),
-            "p": scipy.stats.hypergeom.sf(overlap - 1, len(by_feature), sizes, len(own)),
-        }
-        tables.append(pd.DataFrame(columns).sort_values("p", kind="stable"))
-    table = pd.concat(tables, ignore_index=True)
-    return table.assign(fdr=false_discovery_rate(table["p"].to_numpy()))
+    for omic, columns in columns_by_omic(cohort).items():
+        rows = np.flatnonzero(have_omic(values, columns) & labels.notna().to_numpy())
+        rows = rows[sample_of(len(rows), _MOST_PATIENTS, np.random.default_rng(0))]
+        if omic is MUTATIONS or labels.iloc[rows].nunique() < 2:
+            continue
+        parts = [
+            _effects(omic, values[:, own][rows], labels.iloc[rows], cohort.var_names[own], omic.name not in fitted)
+            for own in (columns[part] for part in chunks(len(columns), _COLUMNS_AT_ONCE))
+        ]
+        table = pd.concat(parts, ignore_index=True)
+        tables.append(table.assign(modality=omic.name, fdr=false_discovery_rate(table["p"].to_numpy())))
+    effects = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=["group", *_COLUMNS[1:]])
+    effects["direction"] = np.where(effects["effect"] > 0, "high", "low")
+    return effects.rename(columns={"group": "subtype"})
+
+
+def strongest(effects: pd.DataFrame, n_each: int = _N_MARKERS) -> pd.DataFrame:
+    """For each subtype and omic: the highest features, and then the lowest."""
+    effects = effects[effects["effect"] != 0]
+    keys = [
+        -effects["effect"].abs(),
+        effects["effect"] < 0,
+        *(pd.factorize(effects[name])[0] for name in ("modality", "subtype")),
+    ]
+    ordered = effects.iloc[np.lexsort(keys)]
+    return ordered.groupby(["subtype", "modality", "direction"]).head(n_each)[_COLUMNS].reset_index(drop=True)
+
+
+def _effects(omic: Omic, values: np.ndarray, labels: pd.Series, features: pd.Index, is_tested: bool) -> pd.DataFrame:
+    is_varied = varies(values)
+    values = values[:, is_varied]
+    if is_varied.any():
+        values = Scale.fit(values, omic.scale_of(values)).transformed(values, np.nanmean(values, axis=0))
+    sums = group_sums(values, labels)
+    table = effects_from(sums, labels.cat.categories, features[is_varied])
+    table["level"] = np.tile(sums[1].sum(axis=0) / sums[0].sum(axis=0), len(labels.cat.categories))[table.index]
+    table["p"] = _rank_sum_p(values, labels).ravel()[table.index] if is_tested and len(table) else np.nan
+    return table
+
+
+def _rank_sum_p(values: np.ndarray, labels: pd.Series) -> np.ndarray:
+    """(subtypes, features): Wilcoxon's test against the rest, two-sided, by the normal approximation."""
+    ranks = pd.DataFrame(values).rank().to_numpy(np.float32)
+    sizes, totals, squares = group_sums(ranks, labels)
+    n_all = sizes.sum(axis=0)
+    mean = (n_all + 1) / 2
+    variance = (squares.sum(axis=0) - n_all * mean**2) / (n_all - 1)
+    spread = np.sqrt(variance * sizes * (n_all - sizes) / n_all).clip(1e-12)
+    p = 2 * scipy.stats.norm.sf(np.abs(totals - sizes * mean) / spread)
+    # Where nearly all values are tied, a few patients decide, and the approximation fails.
+    return np.where(variance > 0.5 * n_all * (n_all + 1) / 12, p, np.nan)

@@ -7,6 +7,7 @@ import pandas as pd
 from anndata import AnnData
 
 from latentome.data.genes import Genes
+from latentome.data.omics import columns_by_omic, have_omic, values_of, var_of
 from latentome.discovery.linear import LinearBorders
 from latentome.discovery.placement import Placement
 from latentome.errors import InputError, require_count
@@ -14,8 +15,9 @@ from latentome.training.runtime import one_thread
 from latentome.tumors.fitted import Fitted
 from latentome.tumors.model import VQRIM
 from latentome.tumors.placing import placement_of
-from latentome.tumors.preparation.features import LEAST_PATIENTS, Preparation, Prepared, modalities_of
+from latentome.tumors.preparation.features import Preparation, Prepared
 from latentome.tumors.preparation.ranks import LEAST_GENES
+from latentome.tumors.settings import LEAST_PATIENTS, FitOptions
 
 CONFIDENT = 0.9
 _N_FOLDS = 5
@@ -67,10 +69,16 @@ def reduce_to_panel(model: VQRIM, cohort: AnnData, *, n_genes: int = 50) -> Pane
     require_count("n_genes", n_genes, LEAST_GENES)
     if not isinstance(model, VQRIM) or len(model.subtypes) < 2:
         raise InputError("A panel needs a model of tumours with at least two subtypes.")
+    lead = model.fitted.preparation.modalities[0].omic
+    if not lead.is_expression:
+        raise InputError(f"A panel is one of expression, and this model is led by {lead.title}.")
     called = model.call(cohort)
-    familiar = np.flatnonzero(called.table["familiar"])
+    has_lead = have_omic(values_of(cohort), columns_by_omic(cohort).get(lead, np.zeros(0, int)))
+    familiar = np.flatnonzero(called.table["familiar"] & has_lead)
     if len(familiar) < 2 * LEAST_PATIENTS:
-        raise InputError(f"A panel needs {2 * LEAST_PATIENTS} patients with a call, and there are {len(familiar)}.")
+        raise InputError(
+            f"A panel needs {2 * LEAST_PATIENTS} patients with a call and {lead.title}, and there are {len(familiar)}."
+        )
     called = called.take(familiar)
     teacher = _Teacher.of(model.fitted, cohort[familiar], called.prepared)
     if n_genes > teacher.cohort.n_vars:
@@ -107,8 +115,8 @@ class _Teacher:
     @classmethod
     def of(cls, fitted: Fitted, cohort: AnnData, prepared: Prepared) -> "_Teacher":
         first = fitted.preparation.modalities[0]
-        offered = np.flatnonzero(modalities_of(cohort) == first.name)
-        places = first.genes.locate_in(Genes.of(cohort.var.iloc[offered]))
+        offered = columns_by_omic(cohort)[first.omic]
+        places = first.genes.locate_in(Genes.of(var_of(cohort, first.omic, offered)))
         is_usable = (places >= 0) & prepared.is_measured[fitted.preparation.first_columns]
         columns = fitted.preparation.first_columns[is_usable]
         own = cohort[:, offered[places[is_usable]]].copy()
@@ -120,15 +128,17 @@ class _Teacher:
         chosen = _most_telling(self.features[rows], placement.probabilities(self.fitted.tree), n_genes)
         panel = self.cohort[rows][:, chosen].copy()
         batch_key = self.fitted.preparation.batch_key
-        preparation = Preparation.fit(
-            panel, batch_key=batch_key if batch_key in panel.obs else None, n_genes=n_genes, keep_sex_genes=True
+        options = FitOptions(
+            batch_key if batch_key in panel.obs else None, None, n_genes, keep_sex_genes=True, omics=None
         )
-        names = preparation.modalities[0].genes.names
+        preparation = Preparation.fit(panel, options)
+        modality = preparation.modalities[0]
+        names = [modality.omic.prefix + name for name in modality.genes.names]
         pupil = replace(
             self.fitted,
             preparation=preparation,
             classifier=LinearBorders.fit(preparation.apply(panel).scores, self.fitted.tree, placement),
-            features=list(names),
+            features=names,
             means=self.fitted.means[:, self.columns[self.cohort.var_names.get_indexer(names)]],
         )
         return pupil, chosen[panel.var_names.isin(names)]

@@ -10,8 +10,9 @@ from latentome.data.columns import first_column, require_column
 from latentome.data.outcomes.find import Outcome, find_outcome
 from latentome.errors import InputError, some
 from latentome.progress import note
-from latentome.tumors.analysis.markers import places_of_sets
-from latentome.tumors.analysis.survival import covariate_table
+from latentome.tumors.analysis.adjustment import Adjustment
+from latentome.tumors.analysis.gene_sets import GeneSets
+from latentome.tumors.analysis.survival import times_for
 
 _USUAL_LABELS = ("subtype", "pam50", "molecular_subtype", "claudin_subtype", "expression_subtype", "PAM50Call_RNAseq")
 _MOST_LABELS = 40
@@ -23,8 +24,9 @@ class Questions:
 
     established: str | None
     outcome: Outcome | None
-    covariates: pd.DataFrame
-    gene_sets: dict[str, pd.Index] | None
+    adjustment: Adjustment
+    times: list[float]
+    gene_sets: GeneSets | None
 
     @classmethod
     def of(
@@ -34,6 +36,9 @@ class Questions:
         anchors_key: str | None,
         labels_key: str | None,
         covariates: Sequence[str],
+        strata: Sequence[str],
+        reference: str | Sequence[str],
+        times: Sequence[float],
         endpoint: str | None,
         time: str | None,
         event: str | None,
@@ -42,14 +47,15 @@ class Questions:
     ) -> "Questions":
         obs = cohort.obs
         established = _established(obs, labels_key, anchors_key)
-        sets = None if gene_sets is None else places_of_sets(gene_sets, cohort.var)
-        # Covariates are of no use without an outcome, so giving them asks for one.
-        if covariates and not (endpoint or time or event):
+        sets = None if gene_sets is None else GeneSets.of(gene_sets, cohort)
+        # These are of no use without an outcome, so giving them asks for one.
+        if any(map(len, (covariates, strata, reference, times))) and not (endpoint or time or event):
             endpoint = "os"
         outcome = None
         if endpoint != "none":
             outcome = find_outcome(obs, endpoint=endpoint, time=time, event=event, max_follow_up=max_follow_up)
-        return cls(established, outcome, covariate_table(obs, covariates), sets)
+        adjustment = Adjustment.of(obs, covariates, strata, reference)
+        return cls(established, outcome, adjustment, [] if outcome is None else times_for(outcome, times), sets)
 
 
 def _established(obs: pd.DataFrame, labels_key: str | None, anchors_key: str | None) -> str | None:

@@ -12,7 +12,7 @@ from anndata import AnnData
 
 from latentome.data.classes import Classes
 from latentome.data.outcomes.find import Outcome
-from latentome.data.rows import sample_of
+from latentome.data.rows import is_measured, sample_of
 from latentome.discovery.classifier import Rows
 from latentome.discovery.ensemble import Ensemble
 from latentome.discovery.growth import Rules
@@ -23,9 +23,9 @@ from latentome.stats.survival import observed_and_expected, relative_risk, trend
 from latentome.training.runtime import one_thread
 from latentome.tumors.adapting import OwnScale, is_centred
 from latentome.tumors.fitted import Calls, Fitted
-from latentome.tumors.preparation.features import LEAST_PATIENTS, N_AXES
+from latentome.tumors.preparation.integration import N_AXES, Integration
 from latentome.tumors.resemblance import LEAST_CORRELATION, Resemblance
-from latentome.tumors.settings import LEAST_SUBTYPE
+from latentome.tumors.settings import LEAST_PATIENTS, LEAST_SUBTYPE
 
 REPLICATES = "replicates"
 DOES_NOT = "does not replicate"
@@ -75,7 +75,7 @@ def replication(fitted: Fitted, cohort: AnnData, called: Calls) -> pd.DataFrame:
     if cohort.n_obs >= LEAST_PATIENTS and sizes.sum() < cohort.n_obs / 2:
         verdicts[:] = DOES_NOT
     # Centring a cohort pulls its shares towards those of the training cohort.
-    has_own_shares = not fitted.is_adapted and not is_centred(cohort)
+    has_own_shares = not fitted.is_adapted and not is_centred(fitted, cohort)
     counts = {
         "verdict": verdicts,
         "patients": sizes,
@@ -117,7 +117,7 @@ def _measures(fitted: Fitted, cohort: AnnData, codes: np.ndarray, subtypes: np.n
     own = OwnScale(*fitted.preparation.standardised_within(cohort))
     standard = own.z_scores()
     means = fitted.subtype_means[:, own.preparation.first_columns]
-    fresh = _fresh_classes(standard * own.preparation.modalities[0].weights, len(fitted.names), fitted.seed)
+    fresh = _fresh_classes(*_fresh_scores(own, standard), len(fitted.names), fitted.seed)
     agreement = Resemblance.of(fitted, standard, own.preparation.first_columns).correlation
     rng = np.random.default_rng(fitted.seed)
     measures = []
@@ -142,13 +142,26 @@ def _built_in(standard: np.ndarray, effects: np.ndarray, size: int, rng: np.rand
     return _correlations(shuffled, is_in.astype(np.float32) @ standard)
 
 
-def _fresh_classes(features: np.ndarray, n_subtypes: int, seed: int) -> np.ndarray:
+def _fresh_scores(own: OwnScale, standard: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The scores and their directions, as a fit of these patients alone would have them."""
+    modalities = own.preparation.modalities
+    if len(modalities) == 1:
+        features = standard * modalities[0].weights
+        axes = principal_axes(features, N_AXES)[0].astype(float)
+        return features @ axes, axes
+    no_batches = np.full(len(standard), -1)
+    blocks = [modality.standardise(values, no_batches) for modality, values in zip(modalities, own.values, strict=True)]
+    blocks = [block - np.nanmean(block, axis=0) for block in blocks]
+    has_omics = np.column_stack([is_measured(block) for block in blocks])
+    integration = Integration.fit(blocks)
+    return integration.scores(blocks, has_omics), integration.directions
+
+
+def _fresh_classes(scores: np.ndarray, axes: np.ndarray, n_subtypes: int, seed: int) -> np.ndarray:
     """(classes, patients): who is in each class, at any level, of a tree that is grown on these patients alone."""
-    axes = principal_axes(features, N_AXES)[0].astype(float)
-    scores = features @ axes
     rules = Rules(LEAST_SUBTYPE, usual_classes=n_subtypes)
     ensemble, tree = Ensemble.fit(scores, axes, Recipe(), rules, anchors=Classes.none(len(scores)), seed=seed)
-    placement = Placement.of(tree.divisions, ensemble.choices(Rows(features, scores)), len(scores))
+    placement = Placement.of(tree.divisions, ensemble.choices(Rows(scores, scores)), len(scores))
     return tree.holds[:, placement.leaves]
 
 

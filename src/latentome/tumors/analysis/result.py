@@ -1,17 +1,28 @@
 """Everything that is found out about a cohort's subtypes, as one result."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from latentome.data.calls import UNASSIGNED
+from latentome.data.omics import MUTATIONS, columns_by_omic, have_omic, values_of
 from latentome.discovery.placement import levels_of
-from latentome.errors import InputError
-from latentome.progress import warn
-from latentome.stats.markers import top_markers
-from latentome.tumors.analysis.associations import artefacts, associations, look_alikes, technical_facts
+from latentome.errors import InputError, some
+from latentome.progress import note, warn
+from latentome.tumors.analysis.alterations import Oncoprint
+from latentome.tumors.analysis.associations import (
+    BURDEN,
+    artefacts,
+    associations,
+    look_alikes,
+    mutation_burden,
+    other_facts,
+    technical_facts,
+)
+from latentome.tumors.analysis.character import Character
+from latentome.tumors.analysis.clinical_table import clinical_table
 from latentome.tumors.analysis.established import (
     Agreement,
     HeldOutAnchors,
@@ -19,18 +30,15 @@ from latentome.tumors.analysis.established import (
     established_labels,
     held_out_anchors,
 )
-from latentome.tumors.analysis.markers import enrichment, subtype_effects
 from latentome.tumors.analysis.questions import Questions
 from latentome.tumors.analysis.replication import SurvivalOrder, none_replicates, replication, survival_order
 from latentome.tumors.analysis.survival import SurvivalAnalysis, survival_of
 from latentome.tumors.analysis.views import ConsensusMatrix, MarkerHeatmap, PatientMap
 from latentome.tumors.fitted import Fitted
 from latentome.tumors.model import VQRIM
-from latentome.tumors.preparation.scale import KINDS
 from latentome.tumors.settings import FitOptions
 
 UNCERTAIN_BELOW = 0.7
-_MARKERS_PER_SUBTYPE = 200
 _LEAST_TO_DESCRIBE = 10
 _MOST_TRACKS = 3
 _MOST_TRACK_CLASSES = 8
@@ -40,10 +48,11 @@ _PERMUTED_LABELS = 20_000_000
 
 @dataclass(frozen=True)
 class Method:
-    """How the model was made. `features` has each modality's name, number of features and kind of values."""
+    """How the model was made. `omics` is `VQRIM.omics`."""
 
     seed: int
-    features: list[tuple[str, int, str]]
+    omics: pd.DataFrame
+    is_integrated: bool
     batch_key: str | None
     n_networks: int
     n_subtypes_asked: int | None
@@ -55,7 +64,8 @@ class Method:
     def of(cls, fitted: Fitted) -> "Method":
         return cls(
             seed=fitted.seed,
-            features=[(part.name, len(part.genes), KINDS[part.scale.kind]) for part in fitted.preparation.modalities],
+            omics=fitted.omics,
+            is_integrated=fitted.is_integrated,
             batch_key=fitted.preparation.batch_key,
             n_networks=fitted.classifier.n_networks,
             n_subtypes_asked=fitted.settings.n_subtypes,
@@ -100,10 +110,16 @@ class CohortAnalysis:
         With the established labels: their `column`, the `cross_table` and the `ami`.
     held_out_anchors
         The `calls` of the anchored patients by refits that lacked their labels, and their `accuracy`.
+    omic_support
+        For each division between subtypes: how well each omic alone tells its sides apart, as an AUC.
     markers
-        The highest features of each subtype.
-    enrichment
-        The gene sets among those.
+        The highest and the lowest features of each subtype in each omic. Only an omic that was not fitted has p-values.
+    alterations
+        Each mutation, gain and loss in each subtype, and whether the subtype `is_rich` in it. Likewise for p-values.
+    enrichment, gene_set_scores
+        The gene sets among the markers, and patients x sets.
+    clinical_table
+        The clinical features by subtype, as a paper's Table 1.
     associations
         How strongly the subtypes follow each clinical or technical column.
     artefacts
@@ -114,7 +130,7 @@ class CohortAnalysis:
         By subtype.
     established_survival
         By established label.
-    patient_map, heatmap, consensus
+    patient_map, heatmap, oncoprint, consensus
         The numbers behind the report's pictures.
     """
 
@@ -132,8 +148,12 @@ class CohortAnalysis:
     survival_order: SurvivalOrder | None
     agreement: Agreement | None
     held_out_anchors: HeldOutAnchors | None
+    omic_support: pd.DataFrame | None
     markers: pd.DataFrame | None
+    alterations: pd.DataFrame | None
     enrichment: pd.DataFrame | None
+    gene_set_scores: pd.DataFrame | None
+    clinical_table: pd.DataFrame | None
     associations: pd.DataFrame | None
     artefacts: dict[str, list[str]]
     look_alikes: dict[str, list[str]]
@@ -141,6 +161,7 @@ class CohortAnalysis:
     established_survival: SurvivalAnalysis | None
     patient_map: PatientMap | None
     heatmap: MarkerHeatmap | None
+    oncoprint: Oncoprint | None
     consensus: ConsensusMatrix | None
 
 
@@ -151,6 +172,9 @@ def analyse_cohort(
     is_training_data: bool,
     labels_key: str | None = None,
     covariates: Sequence[str] = (),
+    strata: Sequence[str] = (),
+    reference: str | Sequence[str] = (),
+    times: Sequence[float] = (),
     endpoint: str | None = None,
     time: str | None = None,
     event: str | None = None,
@@ -170,20 +194,24 @@ def analyse_cohort(
         replication is.
     labels_key
         The column of established labels, if it has no usual name such as "subtype".
-    covariates, endpoint, time, event, max_follow_up
+    covariates, strata, reference, times, endpoint, time, event, max_follow_up
         As for `analyse_survival`. The endpoint "none" leaves survival out.
     gene_sets
-        The genes of each set, for enrichment.
+        The genes of each set, for enrichment and scores.
 
     Returns
     -------
     CohortAnalysis
     """
+    cohort = with_any_of(cohort, list(model.omics.index))
     questions = Questions.of(
         cohort,
         anchors_key=_fit_options(model).anchors_key if is_training_data else None,
         labels_key=labels_key,
         covariates=covariates,
+        strata=strata,
+        reference=reference,
+        times=times,
         endpoint=endpoint,
         time=time,
         event=event,
@@ -193,8 +221,22 @@ def analyse_cohort(
     return answer(model, cohort, questions, is_training_data=is_training_data)
 
 
+def with_any_of(cohort: AnnData, kinds: Sequence[str]) -> AnnData:
+    """Without the patients who have only omics that take no part in the calls."""
+    values = values_of(cohort)
+    has_omics = [have_omic(values, columns) for omic, columns in columns_by_omic(cohort).items() if omic.name in kinds]
+    if not has_omics or (has_any := np.any(has_omics, axis=0)).all() or not has_any.any():
+        return cohort
+    lacking = cohort.obs_names[~has_any]
+    note(f"Left out {len(lacking):,} patients who have no {' or '.join(kinds)} ({some(lacking, 3)}).")
+    return cohort[has_any].copy()
+
+
 def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_data: bool) -> CohortAnalysis:
     fitted = model.fitted
+    reference = questions.adjustment.reference
+    if reference is not None and reference not in fitted.names:
+        raise InputError(f"There is no subtype '{reference}' to be the reference. There are {some(fitted.names, 20)}.")
     anchors_key = held_out = None
     if is_training_data and (anchors_key := _fit_options(model).anchors_key) is not None:
         held_out = held_out_anchors(model, cohort, _fit_options(model), anchors_key)
@@ -208,7 +250,7 @@ def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_d
             # Ranks can hardly tell a related cancer from another platform, and the cohort has now told.
             called = called.without_calls_by_ranks()
     labels = called.labels
-    assigned = labels.where(labels != UNASSIGNED)
+    assigned = called.assigned
     has_evidence = is_training_data and fitted.classifier.evidence is not None
     has_enough = assigned.count() >= _LEAST_TO_DESCRIBE
 
@@ -216,18 +258,21 @@ def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_d
     if has_subtypes and questions.established is not None:
         agreement = agreement_with(cohort, questions.established, labels, held_out)
 
-    markers = enriched = associated = heatmap = survival = established_survival = None
+    character = Character()
+    associated = described = heatmap = survival = established_survival = None
     technical_subtypes = {}
     equalled = {}
     if has_enough and assigned.nunique() > 1:
-        effects = subtype_effects(cohort, assigned)
-        markers = top_markers(effects, _MARKERS_PER_SUBTYPE).rename(columns={"group": "subtype"})
-        if questions.gene_sets is not None:
-            enriched = enrichment(effects, questions.gene_sets)
+        character = Character.of(fitted, cohort, called, questions.gene_sets)
         technical = technical_facts(cohort, fitted.preparation.batch_key)
         # Labels that were anchors agree with the subtypes by construction.
         circular = [anchors_key, questions.established] if anchors_key else []
-        associated = associations(labels, cohort.obs.drop(columns=circular, errors="ignore"), technical)
+        clinical = cohort.obs.drop(columns=circular, errors="ignore")
+        associated = associations(labels, clinical, technical)
+        facts = pd.concat([other_facts(clinical, technical), mutation_burden(cohort)], axis=1)
+        described = clinical_table(
+            assigned, facts, untested=[] if MUTATIONS.name not in fitted.omics.index else [BURDEN]
+        )
         technical_subtypes = artefacts(labels, technical)
         # That the subtypes match the established labels is a finding of its own.
         unlabelled = cohort.obs.drop(columns=[anchors_key, questions.established], errors="ignore")
@@ -256,8 +301,12 @@ def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_d
         survival_order=order,
         agreement=agreement,
         held_out_anchors=held_out,
-        markers=markers,
-        enrichment=enriched,
+        omic_support=character.omic_support,
+        markers=character.markers,
+        alterations=character.alterations,
+        enrichment=character.enrichment,
+        gene_set_scores=None if questions.gene_sets is None else questions.gene_sets.scores(cohort),
+        clinical_table=described,
         associations=associated,
         artefacts=technical_subtypes,
         look_alikes=equalled,
@@ -265,6 +314,7 @@ def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_d
         established_survival=established_survival,
         patient_map=PatientMap.of(cohort, called, questions.established) if has_map else None,
         heatmap=heatmap,
+        oncoprint=character.oncoprint,
         consensus=ConsensusMatrix.of(model, called) if has_evidence and has_subtypes else None,
     )
 
@@ -293,9 +343,19 @@ def _survival(
         return None, None
     n_permutations = min(9999, max(999, _PERMUTED_LABELS // cohort.n_obs - 1))
     established = None if questions.established is None else established_labels(cohort, questions.established)
-    ours = survival_of(questions.outcome, labels, questions.covariates, established, n_permutations, seed)
+    ours = survival_of(
+        questions.outcome, labels, questions.adjustment, questions.times, established, n_permutations, seed
+    )
     if ours is None:
         warn("Survival was not compared: fewer than two subtypes have follow-up, or there is no event.")
     if ours is None or established is None:
         return ours, None
-    return ours, survival_of(questions.outcome, established, questions.covariates, None, n_permutations, seed)
+    return ours, survival_of(
+        questions.outcome,
+        established,
+        replace(questions.adjustment, reference=None),
+        questions.times,
+        None,
+        n_permutations,
+        seed,
+    )

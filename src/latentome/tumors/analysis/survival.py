@@ -10,14 +10,22 @@ import pandas as pd
 from latentome.data.classes import class_names
 from latentome.data.columns import as_text, require_column
 from latentome.data.outcomes.find import Outcome, require_outcome
-from latentome.errors import InputError, require_count, some
+from latentome.errors import InputError, require_between, require_count, some
 from latentome.progress import warn
 from latentome.stats.cox import fit_cox, likelihood_ratio
-from latentome.stats.survival import LogRank, kaplan_meier, log_rank, median_survival
+from latentome.stats.survival import (
+    LogRank,
+    kaplan_meier,
+    log_rank,
+    median_survival,
+    survival_at,
+)
 from latentome.stats.testing import holm
+from latentome.tumors.analysis.adjustment import Adjustment
 
 _EVENTS_PER_TERM = 5
-_MOST_LEVELS = 30
+_USUAL_YEARS = (1, 3, 5, 10)
+PER_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12, "years": 1}
 
 
 @dataclass(frozen=True)
@@ -34,16 +42,20 @@ class SurvivalAnalysis:
         Each group's Kaplan-Meier table.
     groups
         Each group's patients, events and median, which is inf if it was not reached.
+    rates
+        Each group's `survival` at fixed times, with its 95% interval and the number `at_risk`.
     log_rank
-        The test of all groups: `statistic`, `p` by permutation, and `chi_square_p`.
+        The test of all groups: `statistic`, `p` by permutation, whether that `is_bound`, and `chi_square_p`.
     pairs
-        The pairwise log-rank tests, with Holm's correction.
-    reference
-        The group that the hazard ratios are against.
+        The pairwise log-rank tests, with Holm's correction. Where `is_bound`, the true p may be far smaller.
+    concordance
+        Harrell's C of the groups alone, where 0.5 is chance.
+    reference, strata
+        The group that the hazard ratios are against, and the columns that the Cox models are stratified by.
     hazards
         The Cox model's terms.
     gains
-        The likelihood-ratio tests of what the groups add.
+        The likelihood-ratio tests of what the groups add, and the concordance without them and with them.
     """
 
     endpoint: str
@@ -51,9 +63,12 @@ class SurvivalAnalysis:
     classes: list[str]
     curves: dict[str, pd.DataFrame]
     groups: pd.DataFrame
+    rates: pd.DataFrame
     log_rank: LogRank
     pairs: pd.DataFrame
+    concordance: float
     reference: str
+    strata: list[str]
     hazards: pd.DataFrame
     gains: pd.DataFrame
 
@@ -63,6 +78,9 @@ def analyse_survival(
     groups: pd.Series,
     *,
     covariates: Sequence[str] = (),
+    strata: Sequence[str] = (),
+    reference: str | Sequence[str] = (),
+    times: Sequence[float] = (),
     established: str | None = None,
     endpoint: str | None = None,
     time: str | None = None,
@@ -80,7 +98,13 @@ def analyse_survival(
     groups
         A label for each row. Patients with none, or "unassigned", are left out.
     covariates
-        Columns to adjust the hazard ratios for.
+        Columns to adjust the hazard ratios for. Stages and grades are put in order, and substages join their stage.
+    strata
+        Columns whose classes each get their own baseline hazard in the Cox models.
+    reference
+        The group to compare with, by default the largest; "COLUMN=LEVEL" for a covariate; or several of these.
+    times
+        At which to give the survival rates, in the table's unit. By default 1, 3, 5 and 10 years.
     established
         A column of labels to improve on.
     endpoint
@@ -99,30 +123,34 @@ def analyse_survival(
     require_count("n_permutations", n_permutations)
     outcome = require_outcome(clinical, endpoint=endpoint, time=time, event=event, max_follow_up=max_follow_up)
     labels = None if established is None else clinical[require_column(clinical, established, "the established labels")]
-    analysis = survival_of(
-        outcome, groups.reindex(clinical.index), covariate_table(clinical, covariates), labels, n_permutations, seed
-    )
+    adjustment = Adjustment.of(clinical, covariates, strata, reference)
+    groups = groups.reindex(clinical.index)
+    if adjustment.reference not in (None, *class_names(groups)):
+        raise InputError(f"There is no group '{adjustment.reference}'. The groups are {some(class_names(groups), 20)}.")
+    analysis = survival_of(outcome, groups, adjustment, times_for(outcome, times), labels, n_permutations, seed)
     if analysis is None:
         raise InputError("Survival cannot be compared: fewer than two groups have follow-up, or there is no event.")
     return analysis
 
 
-def covariate_table(clinical: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-    table = clinical[list(dict.fromkeys(require_column(clinical, name, "a covariate") for name in names))]
-    for name, column in table.items():
-        if not pd.api.types.is_numeric_dtype(column) and column.nunique() > _MOST_LEVELS:
-            words = column.dropna()[pd.to_numeric(column.dropna().astype(object), errors="coerce").isna()]
-            raise InputError(
-                f"The covariate '{name}' is text with {column.nunique()} different values ({some(words.unique(), 3)}). "
-                "Make it a number throughout, or a few categories."
-            )
-    return table
+def times_for(outcome: Outcome, asked: Sequence[float]) -> list[float]:
+    """The usual years that follow-up reaches or, if its unit is not known, its quartiles, rounded."""
+    for time in asked:
+        require_between("Each of the times", time, 0)
+    if len(asked):
+        return sorted({float(time) for time in asked})
+    usual = [years * PER_YEAR.get(outcome.unit, np.inf) for years in _USUAL_YEARS]
+    reached = [time for time in usual if time <= outcome.time.max() + 1]
+    quartiles = sorted({float(f"{time:.2g}") for time in outcome.time.quantile([0.25, 0.5, 0.75])})
+    # Follow-up that was cut off at 1,825 days has reached five years.
+    return [min(time, outcome.time.max()) if outcome.unit == "days" else time for time in reached] or quartiles
 
 
 def survival_of(
     outcome: Outcome,
     groups: pd.Series,
-    covariates: pd.DataFrame,
+    adjustment: Adjustment,
+    times: Sequence[float],
     established: pd.Series | None,
     n_permutations: int,
     seed: int,
@@ -156,56 +184,49 @@ def survival_of(
 
     pairs = pd.DataFrame(combinations(names, 2), columns=["first", "second"])
     # Enough permutations that a p-value can still be small after the correction.
-    pairs["p"] = [test(pair, min(n_permutations, 999 + 200 * len(pairs))).p for pair in pairs.to_numpy()]
+    tests = [test(pair, min(n_permutations, 999 + 200 * len(pairs))) for pair in pairs.to_numpy()]
+    pairs["p"] = [own.p for own in tests]
     pairs["adjusted_p"] = holm(pairs["p"].to_numpy())
+    pairs["is_bound"] = [own.is_bound for own in tests]
 
-    reference = summary["patients"][summary["events"] > 0].idxmax()
-    ours = pd.DataFrame({name: labels == name for name in names if name != reference}, groups.index[known], dtype=float)
-    adjusted = _design(covariates[known])
+    reference = (
+        adjustment.reference if adjustment.reference in names else summary["patients"][summary["events"] > 0].idxmax()
+    )
+    indicators = {name: labels == name for name in names if name != reference}
+    ours = pd.DataFrame(indicators, groups.index[known], dtype=float)
+    covariates = adjustment.covariates[known]
+    adjusted = adjustment.design(covariates, event)
     bases = {some(covariates.columns, 20) if covariates.shape[1] else "nothing": adjusted}
     if established is not None:
-        bases[some([*covariates.columns, "the established labels"], 20)] = pd.concat(
-            [adjusted, _design(as_text(established)[known].to_frame())], axis=1
-        )
-    hazards, gains = _cox_models(time, event, ours, bases)
+        older = adjustment.design(as_text(established)[known].astype("category").to_frame("established"), event)
+        bases[some([*covariates.columns, "the established labels"], 20)] = pd.concat([adjusted, older], axis=1)
+    hazards, gains = _cox_models(time, event, adjustment.strata[known], ours, bases)
+    rates = pd.concat({name: survival_at(curve, times) for name, curve in curves.items()}, names=["group"])
     return SurvivalAnalysis(
         endpoint=outcome.endpoint,
         unit=outcome.unit,
         classes=classes,
         curves=curves,
         groups=summary,
+        rates=rates.reset_index(),
         log_rank=test(names, n_permutations),
         pairs=pairs,
+        concordance=fit_cox(time, event, ours, np.zeros(len(time), int)).concordance,
         reference=reference,
+        strata=adjustment.strata_names,
         hazards=hazards,
         gains=gains,
     )
 
 
-def _design(table: pd.DataFrame) -> pd.DataFrame:
-    """Numbers as they are, and each category against the most common one; NaN where a value is missing."""
-    columns = {}
-    for name, column in table.items():
-        if pd.api.types.is_numeric_dtype(column):
-            columns[f"{name} (per unit)"] = column.astype(float)
-            continue
-        levels = as_text(column)
-        reference, *others = levels.value_counts().index if levels.count() else [""]
-        columns |= {
-            f"{name}: {level} (vs {reference})": (levels == level).astype(float).where(levels.notna())
-            for level in sorted(others)
-        }
-    return pd.DataFrame(columns, table.index)
-
-
 def _cox_models(
-    time: np.ndarray, event: np.ndarray, ours: pd.DataFrame, bases: dict[str, pd.DataFrame]
+    time: np.ndarray, event: np.ndarray, strata: np.ndarray, ours: pd.DataFrame, bases: dict[str, pd.DataFrame]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The terms of the model on the first of `bases`, and the gain over each, on the patients that both have."""
     hazards = pd.DataFrame()
     gains = {}
     for place, (name, base) in enumerate(bases.items()):
-        rows = base.notna().all(axis=1).to_numpy()
+        rows = base.notna().all(axis=1).to_numpy() & (strata >= 0)
         n_events = int(event[rows].sum())
         n_terms = ours.shape[1] + base.shape[1]
         if n_events <= n_terms:
@@ -216,9 +237,15 @@ def _cox_models(
                 f"The Cox model adjusted for {name} has {n_terms} terms for only {n_events} events, so it is "
                 "unreliable."
             )
-        simpler = fit_cox(time[rows], event[rows], base[rows])
-        fuller = fit_cox(time[rows], event[rows], pd.concat([ours, base], axis=1)[rows])
-        gains[name] = (int(rows.sum()), n_events, *likelihood_ratio(fuller, simpler))
+        simpler = fit_cox(time[rows], event[rows], base[rows], strata[rows])
+        fuller = fit_cox(time[rows], event[rows], pd.concat([ours, base], axis=1)[rows], strata[rows])
+        gains[name] = (
+            int(rows.sum()),
+            n_events,
+            *likelihood_ratio(fuller, simpler),
+            simpler.concordance,
+            fuller.concordance,
+        )
         hazards = fuller.terms.rename_axis("term") if place == 0 else hazards
-    columns = ["patients", "events", "chi_square", "degrees_of_freedom", "p"]
+    columns = ["patients", "events", "chi_square", "degrees_of_freedom", "p", "concordance_without", "concordance_with"]
     return hazards, pd.DataFrame(list(gains.values()), pd.Index(list(gains), name="over"), columns)

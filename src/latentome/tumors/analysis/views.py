@@ -58,7 +58,8 @@ class MarkerHeatmap:
         strongest = np.argsort(-np.where(called.prepared.is_measured, fitted.effects, -np.inf), axis=1)
         n_each = max(2, min(12, 48 // len(fitted.names)))
         genes = pd.unique(strongest[:, :n_each].ravel())
-        values = sample.prepared.features[:, genes].T
+        has_omic = sample.prepared.has_omics[:, list(map(fitted.preparation.omic_of, genes))]
+        values = np.where(has_omic, sample.prepared.features[:, genes], np.nan).T
         columns = {"subtype found": sample.labels}
         for name in tracks:
             columns[name] = cohort.obs[require_column(cohort.obs, name, "a track")].iloc[rows]

@@ -5,8 +5,8 @@ from anndata import AnnData
 
 from latentome.errors import some
 from latentome.progress import warn
-from latentome.tumors.preparation.features import LEAST_PATIENTS, Preparation, Prepared
-from latentome.tumors.settings import LEAST_SUBTYPE, FitOptions
+from latentome.tumors.preparation.features import Preparation, Prepared
+from latentome.tumors.settings import LEAST_PATIENTS, LEAST_SUBTYPE, FitOptions
 
 _N_NEIGHBOURS = 10
 # Both must hold: a tight cohort makes any step many deviations, and a varied one makes large steps common.
@@ -20,13 +20,17 @@ def prepared_without_outliers(cohort: AnnData, options: FitOptions) -> tuple[Ann
     """An outlier would get a principal axis of its own, and so look familiar. Anchored patients always stay."""
 
     def prepared_by_itself(patients: AnnData) -> tuple[AnnData, Preparation, Prepared]:
-        preparation = Preparation.fit(
-            patients, batch_key=options.batch_key, n_genes=options.n_genes, keep_sex_genes=options.keep_sex_genes
-        )
+        preparation = Preparation.fit(patients, options)
         return patients, preparation, preparation.apply(patients)
 
     _, preparation, prepared = prepared_by_itself(cohort)
-    is_outlier = are_outliers(prepared.features, LEAST_SUBTYPE)
+    is_outlier = np.zeros(cohort.n_obs, bool)
+    # By the lead omic alone: what is inferred lies near to everyone. A wild genome is no outlier.
+    if not preparation.modalities[0].omic.is_alteration:
+        has_lead = prepared.has_omics[:, 0]
+        is_outlier[has_lead] = are_outliers(
+            prepared.features[np.ix_(has_lead, preparation.first_columns)], LEAST_SUBTYPE
+        )
     if options.anchors_key is not None:
         is_outlier &= cohort.obs[options.anchors_key].isna().to_numpy()
     if not is_outlier.any() or (~is_outlier).sum() < LEAST_PATIENTS:

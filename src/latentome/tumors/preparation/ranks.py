@@ -16,7 +16,7 @@ from scipy.special import logsumexp, ndtri, softmax
 
 from latentome.data.counts import LARGEST_LOG
 from latentome.data.rows import pattern_numbers
-from latentome.tumors.preparation.scale import varies
+from latentome.data.scales import varies
 
 LEAST_GENES = 20
 _ROWS_AT_ONCE = 500

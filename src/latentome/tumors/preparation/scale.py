@@ -1,43 +1,22 @@
-"""What kind of numbers a table of expression holds, and how each kind comes to a log scale."""
+"""Bringing each of `data.scales` to one on which differences can be compared."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
-from latentome.data.counts import LARGEST_LOG, is_whole
+from latentome.data.counts import is_whole
+from latentome.data.scales import EXPRESSION_SCALES
 
-KINDS = {
-    "counts": "raw counts",
-    "linear": "unlogged values, such as TPM",
-    "log": "log values",
-    "centred": "z-scores or log ratios",
-    "skewed": "z-scores of unlogged values",
-}
 _UNLOGGED = ("counts", "linear")
-
-
-def kind_of(values: np.ndarray) -> str:
-    """`values` is patients x genes with no constant gene, and may hold NaN."""
-    means = np.nanmean(values, axis=0)
-    deviations = np.nanstd(values, axis=0)
-    if np.mean(np.nanmin(values, axis=0) < 0) > 0.5 and np.median(np.abs(means) / deviations) < 0.7:
-        skewness = np.nanmean(((values - means) / deviations) ** 3, axis=0)
-        return "skewed" if np.median(skewness) > 1 else "centred"
-    if np.nanmean(values > LARGEST_LOG) < 0.001:
-        return "log"
-    return "counts" if is_whole(values).all() and not (values < 0).any() else "linear"
-
-
-def varies(values: np.ndarray) -> np.ndarray:
-    """For each column."""
-    return np.fmax.reduce(values, axis=0, initial=-np.inf) > np.fmin.reduce(values, axis=0, initial=np.inf)
 
 
 @dataclass(frozen=True)
 class Scale:
     """Unlogged values become log2(max(x - `floor`, 0) + `shift`), with a floor and a shift for each gene.
 
-    Log values that pile up at a limit of detection become log2(2^x + 2^`background`).
+    Log values that pile up at a limit of detection become log2(2^x + 2^`background`). M-values become beta
+    values. Mutations count for less in a patient who has many.
     """
 
     kind: str
@@ -50,6 +29,8 @@ class Scale:
         floor = np.zeros(values.shape[1], np.float32)
         if kind == "log":
             return cls(kind, floor, floor, _background(values))
+        if kind not in EXPRESSION_SCALES:
+            return cls(kind, floor, floor)
         if kind != "skewed":
             # Below one count in ten million, or the size of an array's negative values, most of what varies is noise.
             background = -np.median(values[values < 0]) if (values < 0).any() else 0
@@ -70,11 +51,27 @@ class Scale:
     def take(self, genes: np.ndarray) -> "Scale":
         return replace(self, floor=self.floor[genes], shift=self.shift[genes])
 
-    def logged(self, values: np.ndarray, profile: np.ndarray) -> np.ndarray:
-        """Each row is first brought to the depth of `profile`, the mean unlogged row, by the median of ratios."""
+    def levels(self, distances: np.ndarray) -> np.ndarray:
+        """What is technical in each row's distances from the means, as a column."""
+        return row_medians(distances)[:, None] if self.kind in EXPRESSION_SCALES else np.zeros((1, 1), np.float32)
+
+    def can_read(self, values: np.ndarray) -> np.ndarray:
+        """For each row. Calls and log ratios of copy number cannot be turned into each other."""
+        if self.kind not in ("calls", "ratios"):
+            return np.ones(len(values), bool)
+        return (is_whole(values) == (self.kind == "calls")) | ~np.nan_to_num(values).any(axis=1)
+
+    def transformed(self, values: np.ndarray, profile: np.ndarray) -> np.ndarray:
+        """`profile` is the mean row as given. Unlogged rows are first brought to its depth, by the median of ratios."""
+        if self.kind in ("beta", "m"):
+            are_m_values = ((values < 0) | (values > 1)).any(axis=1, keepdims=True)
+            return np.where(are_m_values, expit(values * np.float32(np.log(2))), values)
+        if self.kind == "mutated":
+            # A few hypermutated tumours would otherwise hold nearly all the variance.
+            return values / np.sqrt(np.nansum(values, axis=1, keepdims=True) + profile.sum())
         if self.background is not None:
             return np.logaddexp2(values, np.float32(self.background), out=values.copy(), where=~np.isnan(values))
-        if self.kind in ("log", "centred"):
+        if self.kind in ("log", "centred", "calls", "ratios"):
             return values
         if self.has_depth:
             abundant = profile >= np.quantile(profile, 0.5)

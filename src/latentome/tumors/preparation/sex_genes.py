@@ -1,4 +1,7 @@
-"""The genes of the sex chromosomes, which would divide a cohort into women and men."""
+"""The genes and probes of the sex chromosomes, which would divide a cohort into women and men."""
+
+import lzma
+from importlib.resources import files
 
 import numpy as np
 import pandas as pd
@@ -17,8 +20,15 @@ def is_sex_gene(var: pd.DataFrame) -> np.ndarray:
     approved = pd.Index(genes.approved)
     is_listed = approved.isin(sex_linked_symbols())
     is_unlisted = pd.Index(genes.ids).isin(_UNLISTED) | pd.Index(genes.symbols).isin(_UNLISTED)
+    if var.index.str.startswith("cg").any():
+        is_unlisted |= var.index.isin(_sex_probes())
     column = first_column(var.columns, ("chromosome", "chrom", "chr", "seqname"))
     if column is None or (approved != "").mean() > 0.5:
         return is_listed | is_unlisted
     chromosomes = var[column].astype(str).str.upper().str.removeprefix("CHR")
     return is_listed | is_unlisted | chromosomes.isin(["X", "Y"]).to_numpy()
+
+
+def _sex_probes() -> list[str]:
+    """Those of Illumina's 450K and EPIC arrays of methylation."""
+    return lzma.decompress((files("latentome.data") / "sex_probes.txt.xz").read_bytes()).decode().split()
