@@ -1,19 +1,18 @@
 """Batch mixing and label conservation on liu_covid, with labels withheld.
 
-    python benchmarks/batches.py latentome      # or uncorrected, scvi
+    python benchmarks/batches.py latentome --data FOLDER    # or uncorrected, scvi
 
 mixing    of a cell's 30 nearest neighbours within its own type, the share from other batches, over the share that
           perfect mixing gives; the mean over the types with 50 cells or more in at least two batches
 purity    the share of a cell's 30 nearest neighbours that have its type; the mean over types
 """
 
-import sys
 import time
 
 import anndata
 import numpy as np
 import pandas as pd
-from common import cells
+from common import cells, parsed, parser_for
 from sklearn.neighbors import NearestNeighbors
 
 
@@ -50,8 +49,11 @@ def scores(embedding, types, batches):
 
 
 if __name__ == "__main__":
+    parser = parser_for(__doc__)
+    parser.add_argument("method", choices=["latentome", "uncorrected", "scvi"])
+    method = parsed(parser).method
     stored = cells("liu_covid_cite")
     start = time.perf_counter()
-    embedding = embed(sys.argv[1], anndata.AnnData(stored.X, stored.obs[["batch"]], stored.var))
+    embedding = embed(method, anndata.AnnData(stored.X, stored.obs[["batch"]], stored.var))
     result = scores(embedding, stored.obs.cell_type.to_numpy(str), stored.obs.batch.to_numpy(str))
-    print(f"{sys.argv[1]}: {result}, {time.perf_counter() - start:.0f} s")
+    print(f"{method}: {result}, {time.perf_counter() - start:.0f} s")

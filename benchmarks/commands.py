@@ -12,7 +12,7 @@ from pathlib import Path
 import anndata
 import numpy as np
 import pandas as pd
-from common import DATA, run
+from common import cell_file, cohort_folder, run
 
 import latentome as lt
 from latentome.io.write.h5ad import write_cells
@@ -46,13 +46,13 @@ def command(name, folder, *arguments, **options):
 
 def usual():
     """On the real data, the quickest of three runs."""
-    brca, pbmcs = DATA / "tumors/TCGA_BRCA", DATA / "cells"
+    brca = cohort_folder("TCGA_BRCA")
     options = {"repeats": 3, "unit": measured("imports", "-c", "import torch, anndata", repeats=3)}
     measured("--help", "-m", "latentome", "--help", **options)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        command("pbmc10k", folder, "cells", "fit", pbmcs / "pbmc10k_cite.h5ad", **options)
-        command("pbmc5k", folder, "predict", folder / "pbmc10k/model", pbmcs / "pbmc5k_cite.h5ad", **options)
+        command("pbmc10k", folder, "cells", "fit", cell_file("pbmc10k_cite"), **options)
+        command("pbmc5k", folder, "predict", folder / "pbmc10k/model", cell_file("pbmc5k_cite"), **options)
         command("BRCA", folder, "tumors", "fit", brca / "mrna.tsv.gz", "--clinical", brca / "clinical.tsv", **options)
         pd.read_csv(brca / "mrna.tsv.gz", sep="\t", usecols=[0, 1]).to_csv(folder / "one.csv", index=False)
         command("one patient", folder, "predict", folder / "BRCA/model", folder / "one.csv", **options)

@@ -1,25 +1,44 @@
-"""The real data, and running a script's tasks by name."""
+"""The folder of real data, which docs/data.md describes, and running a script's tasks by name."""
 
 import argparse
-import os
 import warnings
 from pathlib import Path
 
-DATA = Path(os.environ.get("LATENTOME_DATA", Path(__file__).parents[2] / "shared" / "data"))
 COHORTS = [f"TCGA_{name}" for name in ("BRCA", "LGG", "GBM", "BLCA", "KIRC", "LUAD", "LUSC", "STAD")]
 
+options = argparse.Namespace()
 
-def cohort(name, **options):
+
+def parser_for(description):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds cells/ and tumors/")
+    return parser
+
+
+def parsed(parser):
+    warnings.simplefilter("ignore")
+    return parser.parse_args(namespace=options)
+
+
+def cell_file(name):
+    return options.data / "cells" / f"{name}.h5ad"
+
+
+def cohort_folder(name):
+    return options.data / "tumors" / name
+
+
+def cohort(name, **keywords):
     import latentome as lt
 
-    folder = DATA / "tumors" / name
-    return lt.read_cohort(folder / "mrna.tsv.gz", clinical=folder / "clinical.tsv", **options)
+    folder = cohort_folder(name)
+    return lt.read_cohort(folder / "mrna.tsv.gz", clinical=folder / "clinical.tsv", **keywords)
 
 
 def cells(name):
     import anndata
 
-    data = anndata.read_h5ad(DATA / "cells" / f"{name}.h5ad")
+    data = anndata.read_h5ad(cell_file(name))
     data.X = data.X.astype("float32")
     if "cell_type" in data.obs:
         vague = data.obs.cell_type.cat.categories.intersection(["unknown", "undefined"])
@@ -30,11 +49,8 @@ def cells(name):
 def run(description, *tasks):
     by_name = {task.__name__: task for task in tasks}
     listing = "\n".join(f"{name:14}{task.__doc__}" for name, task in by_name.items())
-    parser = argparse.ArgumentParser(
-        description=f"{description}\n{listing}", formatter_class=argparse.RawTextHelpFormatter
-    )
+    parser = parser_for(f"{description}\n{listing}")
     parser.add_argument("tasks", nargs="*", default=list(by_name))
-    warnings.simplefilter("ignore")
-    for name in parser.parse_args().tasks:
+    for name in parsed(parser).tasks:
         print(f"## {name}", flush=True)
         by_name[name]()

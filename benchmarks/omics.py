@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import DATA, cohort, run
+from common import cohort, cohort_folder, run
 from sklearn.metrics import adjusted_mutual_info_score
 
 import latentome as lt
@@ -19,7 +19,7 @@ FURTHER = "BREAST_METABRIC TCGA_KIRC TCGA_BLCA TCGA_LGG_log2 TCGA_LUAD TCGA_LUSC
 def with_omics(name):
     """IDH1 defines the gliomas' labels, so their mutations are left out."""
     kinds = ["mirna", "methylation", "cnv", "protein", "rppa", *([] if "LGG" in name else ["mutations"])]
-    paths = {kind: DATA / "tumors" / name / f"{kind}.tsv.gz" for kind in kinds}
+    paths = {kind: cohort_folder(name) / f"{kind}.tsv.gz" for kind in kinds}
     return cohort(name, omics={kind: path for kind, path in paths.items() if path.exists()})
 
 

@@ -3,14 +3,13 @@
 The tasks that use a peer need scvi-tools, lifelines, R with ConsensusClusterPlus, or an RSCRIPT that has Seurat.
 """
 
-import importlib
-import sys
 import time
 from functools import partial
 
 import numpy as np
+import peers_cells
 import torch
-from common import DATA, cells, cohort, run
+from common import cells, cohort, cohort_folder, run
 from sklearn.metrics import f1_score
 
 import latentome as lt
@@ -55,11 +54,6 @@ def training_cells():
     return data[np.arange(data.n_obs) % 10 > 0].copy()
 
 
-def yardstick_script(name):
-    sys.path.insert(0, str(DATA.parent / "yardstick"))
-    return importlib.import_module(name)
-
-
 def scvi_tools():
     """A fit, an epoch and each prediction on pbmc10k."""
     import scvi
@@ -93,12 +87,11 @@ def scvi_tools():
 
 
 def seurat():
-    """A fit and a prediction against Seurat's anchors and transfer, on the yardstick's first task."""
-    yardstick = yardstick_script("cells")
-    train, query = yardstick.by_row("pbmc10k_cite", 10)
-    peer = yardstick.Seurat()
+    """A fit and a prediction against Seurat's anchors and transfer, on the first task of peers_cells.py."""
+    train, query = peers_cells.by_row("pbmc10k_cite", 10)
+    peer = peers_cells.Seurat()
     peer.proteins(train, query)
-    compare("fit and predict", seconds(lambda: yardstick.Latentome().proteins(train, query), 3), peer.seconds)
+    compare("fit and predict", seconds(lambda: peers_cells.Latentome().proteins(train, query), 3), peer.seconds)
 
 
 def threads():
@@ -156,9 +149,10 @@ def gpu():
 
 
 def consensus():
-    """A default fit on TCGA_BRCA against ConsensusClusterPlus, as the yardstick runs it."""
-    tumors = yardstick_script("tumors")
-    data, path, model = cohort("TCGA_BRCA"), DATA / "tumors/TCGA_BRCA/mrna.tsv.gz", lt.VQRIM()
+    """A default fit on TCGA_BRCA against ConsensusClusterPlus, as peers_tumors.py runs it."""
+    import peers_tumors as tumors
+
+    data, path, model = cohort("TCGA_BRCA"), cohort_folder("TCGA_BRCA") / "mrna.tsv.gz", lt.VQRIM()
     tumors.peer_input(path, tuple(data.obs_names))
     compare(
         "TCGA_BRCA",

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from common import COHORTS, DATA, cohort, run
+from common import COHORTS, cohort, cohort_folder, run
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score, f1_score
 
@@ -106,7 +106,10 @@ def confidence():
 
 def scales():
     """The same tumours on two scales."""
-    logged, counts = cohort("TCGA_GBM"), cohort("TCGA_GBM_counts", gene_map=DATA / "tumors/TCGA_GBM_counts/genes.tsv")
+    logged, counts = (
+        cohort("TCGA_GBM"),
+        cohort("TCGA_GBM_counts", gene_map=cohort_folder("TCGA_GBM_counts") / "genes.tsv"),
+    )
     logged = logged[counts.obs_names].copy()
     for k in (None, 4):
         first, second = (lt.VQRIM(n_subtypes=k).fit(data).predict_labels(data).label for data in (logged, counts))

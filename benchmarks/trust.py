@@ -2,10 +2,9 @@
 
 import numpy as np
 import pandas as pd
-import scanpy
 from anndata import AnnData
 from common import cells, run
-from sklearn.metrics import adjusted_mutual_info_score, roc_auc_score
+from sklearn.metrics import roc_auc_score
 
 import latentome as lt
 from latentome.cells.analysis.proteins import marker_correlations
@@ -125,37 +124,5 @@ def proportions():
     print(f"any FDR < 0.05 in {np.mean([(table.fdr < 0.05).any() for table in p]):.1%} of permutations")
 
 
-def leiden(data, **representation):
-    scanpy.pp.neighbors(data, transformer="sklearn", **representation)
-    scanpy.tl.leiden(data, flavor="igraph", n_iterations=2)
-    return data.obs.leiden
-
-
-def states():
-    """Adjusted mutual information with the cell types, which no fit sees. Needs igraph."""
-    rows = {}
-    for name in ("pbmc10k_cite", "pbmc5k_cite", "pbmc4k_labels", "liu_covid_cite"):
-        data, plain = cells(name), rna_of(cells(name))
-        scanpy.pp.normalize_total(plain)
-        scanpy.pp.log1p(plain)
-        scanpy.pp.highly_variable_genes(plain, n_top_genes=2000)
-        scanpy.pp.pca(plain)
-        found = {"scanpy": leiden(plain)}
-        for kind, train in {"RNA": rna_of(data), "proteins": data}.items():
-            if kind == "RNA" or PROTEINS in data.obsm:
-                model = lt.SISUA().fit(train).fit_states(train)
-                model.annotate(train)
-                found |= {
-                    f"states, {kind}": train.obs.latentome_best_state,
-                    f"Leiden on ours, {kind}": leiden(train, use_rep="X_latentome"),
-                }
-        known = data.obs.cell_type.notna()
-        rows[name] = {
-            key: f"{adjusted_mutual_info_score(data.obs.cell_type[known], labels[known]):.3f} ({labels.nunique()})"
-            for key, labels in found.items()
-        }
-    print(pd.DataFrame(rows).to_string())
-
-
 if __name__ == "__main__":
-    run(__doc__, calibration, novelty, few_labels, proportions, states)
+    run(__doc__, calibration, novelty, few_labels, proportions)
