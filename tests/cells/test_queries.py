@@ -98,6 +98,10 @@ def test_names_are_suggested_only_with_evidence(spelling):
     with pytest.raises(lt.InputError, match="none of the markers"):
         lt.suggest_names(data, label_key="cluster", markers={"mine": ["INS"]})
 
+    # Two B cells among the others hold enough of their genes to pass for the whole group.
+    data.X[150:152, 6:9] = 60
+    assert pd.isna(lt.suggest_names(data, label_key="cluster").suggested_name["other"])
+
 
 def test_a_table_of_markers_is_read_as_people_type_it(tmp_path):
     from latentome.io.text.marker_tables import read_markers

@@ -13,11 +13,15 @@ from latentome.data.classes import class_names
 from latentome.data.columns import as_text, require_column
 from latentome.data.features import gene_counts
 from latentome.data.genes import Genes
-from latentome.data.rows import sums_by_group
+from latentome.data.rows import sums_by_group, take
 from latentome.errors import InputError, some
+from latentome.stats.maps import rows_to_show
 
 # Counts per 10,000 that a marker has at least in its own cells. Stray RNA gives far less.
 _CLEAR_LEVEL = 3.0
+# Of the cells. A few strays of another type can give a small group a high level.
+_CLEAR_SHARE = 0.2
+_MOST_CELLS = 20_000
 _LEAST_SCORE = 0.35
 _LEAST_LEAD = 0.1
 _LEAST_EVIDENCE = 0.4
@@ -54,7 +58,7 @@ def suggest_names(
     """
     groups = cells.obs[require_column(cells.obs, label_key, "the states")]
     matrix, var = gene_counts(cells, layer)
-    return names_for(profiles_of(matrix, groups), Genes.of(var), markers)
+    return names_for(matrix, groups, Genes.of(var), markers)
 
 
 def profiles_of(matrix: Any, groups: pd.Series) -> pd.DataFrame:
@@ -64,16 +68,16 @@ def profiles_of(matrix: Any, groups: pd.Series) -> pd.DataFrame:
     return sums[sums.any(axis=1)]
 
 
-def names_for(profiles: pd.DataFrame, genes: Genes, markers: Mapping[str, Sequence[str]] | None) -> pd.DataFrame:
+def names_for(
+    matrix: Any, groups: pd.Series, genes: Genes, markers: Mapping[str, Sequence[str]] | None
+) -> pd.DataFrame:
     places = marker_places(LINEAGES if markers is None else markers, genes)
     if markers is not None and not places:
         listed = (gene for own in markers.values() for gene in own)
         raise InputError(f"The data has none of the markers ({some(listed, 3)}); it has {some(genes.names, 3)}.")
-    levels = 1e4 * profiles.div(profiles.sum(axis=1), axis=0)
-    # Near 1 where a gene is both clearly expressed and about as high as in any group.
-    evidence = levels / levels.max().clip(lower=_CLEAR_LEVEL)
+    evidence = _evidence(matrix, groups)
     known = {symbol.upper() for symbol in genes.symbols}
-    scores = pd.DataFrame(0.0, profiles.index, list(places))
+    scores = pd.DataFrame(0.0, evidence.index, list(places))
     for name, (speak_for, speak_against) in places.items():
         count = min(_MARKERS_COUNTED, len(speak_for))
         # A panel may have only a lineage's weaker markers, and then needs as many as any other data.
@@ -94,8 +98,19 @@ def names_for(profiles: pd.DataFrame, genes: Genes, markers: Mapping[str, Sequen
         shown = evidence.loc[group, places[name][0]].sort_values(ascending=False)
         telling = [genes.symbols[place] or genes.names[place] for place in shown.index[shown >= _LEAST_EVIDENCE]]
         rows.append([name, best, ", ".join(telling), other if second >= _LEAST_SCORE else np.nan])
-    table = pd.DataFrame(rows, profiles.index.rename("state"), ["suggested_name", "score", "evidence", "runner_up"])
+    table = pd.DataFrame(rows, evidence.index.rename("state"), ["suggested_name", "score", "evidence", "runner_up"])
     return table.astype({"suggested_name": object, "runner_up": object})
+
+
+def _evidence(matrix: Any, groups: pd.Series) -> pd.DataFrame:
+    """Groups x genes: near 1 where a gene is clearly expressed, about as high as in any group, and in enough cells."""
+    rows = rows_to_show(len(groups), groups, _MOST_CELLS)
+    counts = take(matrix, rows)
+    groups = groups.iloc[rows]
+    profiles = profiles_of(counts, groups)
+    levels = 1e4 * profiles.div(profiles.sum(axis=1), axis=0)
+    shares = profiles_of(counts.sign(), groups).div(as_text(groups).value_counts()[profiles.index], axis=0)
+    return levels / levels.max().clip(lower=_CLEAR_LEVEL) * (shares / _CLEAR_SHARE).clip(upper=1)
 
 
 def marker_places(markers: Mapping[str, Sequence[str]], genes: Genes) -> dict[str, tuple[list[int], list[int]]]:

@@ -187,7 +187,7 @@ def analyse_cells(
     covariates, control
         As for `compare_proportions`. The batch is always a covariate, unless the conditions are confounded with it.
     test_expression
-        Whether to run `compare_expression`, which takes seconds for each type.
+        Whether to run `compare_expression`, which takes a few seconds.
     markers
         As for `suggest_names`.
     show_genes
@@ -216,9 +216,8 @@ def analyse_cells(
 
     states = effects = None
     if model.states:
-        profiles = profiles_of(matrix, table["state"])
-        states = _class_table(table, "state").join(names_for(profiles, Genes.of(var), markers))
-        states["doubt"] = doubts_about(table["state"], table, profiles)
+        states = _class_table(table, "state").join(names_for(matrix, table["state"], Genes.of(var), markers))
+        states["doubt"] = doubts_about(table["state"], table, profiles_of(matrix, table["state"]))
         table["suggested_name"] = table["state"].astype(object).map(states["suggested_name"]).astype("category")
     if len(model.states) > 1:
         effects = gene_effects(matrix, var.index, table["best_state"], model.seed)
