@@ -126,6 +126,18 @@ def test_m_values_get_the_calls_of_beta_values(model, new):
     pd.testing.assert_frame_equal(model.predict_labels(new), expected, atol=1e-3)
 
 
+def test_genes_beyond_a_targeted_panel_are_not_taken_as_unmutated(model, new):
+    genes = new.var_names[new.var.modality == "mutations"]
+    with pytest.warns(lt.DataWarning, match="targeted panel"):
+        panel = model.prepare(new[:, new.var_names.drop(genes[5:])].copy())
+    is_beyond = pd.Index(model.fitted.features).isin(genes[5:])
+    assert not panel.is_measured[is_beyond].any()
+    # A list of three patients' mutations lacks most genes by chance.
+    few = new[:3].copy()
+    listed = few[:, (few.var.modality != "mutations") | few.X.any(axis=0)].copy()
+    pd.testing.assert_frame_equal(model.predict_labels(listed), model.predict_labels(few))
+
+
 def test_log_ratios_are_not_taken_for_calls(model, new):
     expected = model.predict_labels(blanked(new, ["cnv"], slice(None)))
     new.X[:, new.var.modality == "cnv"] = 0.3 * new.X[:, new.var.modality == "cnv"] + 0.01
@@ -133,12 +145,13 @@ def test_log_ratios_are_not_taken_for_calls(model, new):
         pd.testing.assert_frame_equal(model.predict_labels(new), expected)
 
 
-def test_probes_of_the_sex_chromosomes_make_no_subtype(tmp_path):
+@pytest.mark.parametrize("suffix", ["", "_TC21"])
+def test_probes_of_the_sex_chromosomes_make_no_subtype(tmp_path, suffix):
     probes = lzma.decompress((Path(lt.__file__).parent / "data/sex_probes.txt.xz").read_bytes()).decode().split()
     values = np.random.default_rng(0).normal(0.3, 0.05, (300, 100))
     values[:50, ::2] += 0.3
     table = pd.DataFrame(values, [*probes[:50], *TABLES["methylation"].index[50:]], TRUTH.index[:100])
-    data = read_omics(tmp_path, {"methylation": table})
+    data = read_omics(tmp_path, {"methylation": table.add_suffix(suffix, axis=0)})
     assert len(lt.VQRIM().fit(data).subtypes) == 1
     assert len(lt.VQRIM().fit(data, keep_sex_genes=True).subtypes) == 2
 

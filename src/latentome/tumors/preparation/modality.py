@@ -23,6 +23,9 @@ _LEAST_SHARE_OF_GENES = 0.3
 # More than there are genes, so that only arrays of methylation are narrowed down first.
 _MOST_CANDIDATES = 70_000
 _COLUMNS_AT_ONCE = 10_000
+# A gene that is expected in so many patients is missing from one list in twenty.
+_PATIENTS_TO_BE_LISTED = 3
+_FEW_GENES = 4
 
 
 @dataclass(frozen=True)
@@ -131,11 +134,7 @@ def values_for(modality: Modality, cohort: AnnData) -> np.ndarray:
     values = values_of(cohort)
     genes = Genes.of(var_of(cohort, omic, offered))
     if omic is MUTATIONS:
-        # A list of mutations names no gene that none of its patients has mutated.
-        places = modality.genes.locate_in(genes)
-        unlisted = np.where(have_omic(values, offered), 0, np.nan).astype(np.float32)
-        return np.where(places >= 0, values[:, offered[places]], unlisted[:, None])
-
+        return _mutations_for(modality, values, offered, modality.genes.locate_in(genes))
     least_share = min(_LEAST_SHARE_OF_GENES, LEAST_GENES / len(modality.genes))
     places = match_to_model(modality.genes, genes, least_share=least_share, what=omic.features)
     if (places < 0).any():
@@ -151,6 +150,20 @@ def values_for(modality: Modality, cohort: AnnData) -> np.ndarray:
         )
         own[is_foreign] = np.nan
     return own
+
+
+def _mutations_for(modality: Modality, values: np.ndarray, offered: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """A list of mutations names neither a gene that no patient has mutated, nor one that was not sequenced."""
+    is_sequenced = have_omic(values, offered)
+    is_due = modality.profile * is_sequenced.sum() >= _PATIENTS_TO_BE_LISTED
+    n_lacking = np.count_nonzero(is_due & (places < 0))
+    if is_panel := n_lacking > max(is_due.sum() / 2, _FEW_GENES):
+        warn(
+            f"The mutations lack {n_lacking:,} of the {is_due.sum():,} genes that so many patients should show, as a "
+            "targeted panel would. The genes that they do not list were inferred, and not taken as unmutated."
+        )
+    unlisted = np.where(is_sequenced & (not is_panel), 0, np.nan).astype(np.float32)
+    return np.where(places >= 0, values[:, offered[places]], unlisted[:, None])
 
 
 def _candidates(omic: Omic, values: np.ndarray, rows: np.ndarray, usable: np.ndarray) -> np.ndarray:

@@ -21,7 +21,8 @@ def is_sex_gene(var: pd.DataFrame) -> np.ndarray:
     is_listed = approved.isin(sex_linked_symbols())
     is_unlisted = pd.Index(genes.ids).isin(_UNLISTED) | pd.Index(genes.symbols).isin(_UNLISTED)
     if var.index.str.startswith("cg").any():
-        is_unlisted |= var.index.isin(_sex_probes())
+        # EPIC v2 adds the design and the replicate to a probe's name, as in cg00000029_TC21.
+        is_unlisted |= var.index.str.replace(r"_[TB][CO]\d+$", "", regex=True).isin(_sex_probes())
     column = first_column(var.columns, ("chromosome", "chrom", "chr", "seqname"))
     if column is None or (approved != "").mean() > 0.5:
         return is_listed | is_unlisted
