@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from latentome.cells.analysis import result
 from latentome.cells.analysis.dots import Dots, gene_levels, gene_places
+from latentome.cells.analysis.method import losses_of
 from latentome.cells.analysis.proportions import shares_of
 from latentome.cells.analysis.proteins import MarkerAgreement, measured_proteins
 from latentome.cells.analysis.study import labelled
@@ -20,7 +21,9 @@ from latentome.errors import InputError
 from latentome.papers.cells import CellComparison
 from latentome.papers.tumors import TumorComparison
 from latentome.report import cell_figures, comparison_figures, study_figures, survival_figures, tumor_figures
+from latentome.report.divisions import tree_figure
 from latentome.stats.maps import rows_to_show, tsne
+from latentome.tumors.analysis.markers import shown_markers, strongest, subtype_effects
 from latentome.tumors.analysis.result import CohortAnalysis
 from latentome.tumors.analysis.survival import SurvivalAnalysis
 from latentome.tumors.analysis.views import ConsensusMatrix, MarkerHeatmap, PatientMap
@@ -194,7 +197,7 @@ def training_curve(model: SISUA) -> Figure:
     -------
     Figure
     """
-    return cell_figures.training_curve(pd.Series(result.Method.of(model).losses))
+    return cell_figures.training_curve(losses_of(model))
 
 
 def state_markers(effects: pd.DataFrame) -> Figure:
@@ -225,6 +228,21 @@ def proportions(counts: pd.DataFrame) -> Figure:
     Figure
     """
     return study_figures.proportions(counts)
+
+
+def tree(model: SISUA | VQRIM) -> Figure:
+    """How a model's subtypes or states divide, and what supports each division.
+
+    Parameters
+    ----------
+    model
+        A model of tumours, or one of cells that has states.
+
+    Returns
+    -------
+    Figure
+    """
+    return tree_figure(model.tree, model.states if isinstance(model, SISUA) else list(model.subtypes.index))
 
 
 def patient_map(model: VQRIM, cohort: AnnData, established: str | None = None) -> Figure:
@@ -264,7 +282,7 @@ def flow(subtypes: pd.Series, established: pd.Series) -> Figure:
 
 
 def marker_heatmap(model: VQRIM, cohort: AnnData, tracks: Sequence[str] = ()) -> Figure:
-    """The model's strongest markers of each subtype.
+    """The strongest markers of each subtype in a cohort, high and low.
 
     Parameters
     ----------
@@ -279,7 +297,11 @@ def marker_heatmap(model: VQRIM, cohort: AnnData, tracks: Sequence[str] = ()) ->
     -------
     Figure
     """
-    return tumor_figures.marker_heatmap(MarkerHeatmap.of(model, cohort, model.call(cohort), tracks))
+    called = model.call(cohort)
+    markers = shown_markers(strongest(subtype_effects(cohort, called.assigned, list(model.omics.index))))
+    if markers.empty:
+        raise InputError("There is no marker to draw. It takes patients of two subtypes that differ clearly.")
+    return tumor_figures.marker_heatmap(MarkerHeatmap.of(cohort, called, markers, tracks))
 
 
 def oncoprint(analysis: CohortAnalysis) -> Figure:
@@ -349,7 +371,7 @@ def uncertain_calls(model: VQRIM, cohort: AnnData) -> Figure:
 
 
 def kaplan_meier(analysis: SurvivalAnalysis, *, established: bool = False) -> Figure:
-    """Survival curves with 95% bands, censor marks, medians and numbers at risk.
+    """Survival curves in years, with 95% bands, censor marks, five-year rates and numbers at risk.
 
     Parameters
     ----------

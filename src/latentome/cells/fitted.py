@@ -47,6 +47,7 @@ class Fitted:
     """`markers` gives each protein's marker gene, and `losses` the loss at each step, or NaN."""
 
     seed: int
+    n_cells: int | None
     batch_key: str | None
     autoencoder: Autoencoder
     components: Components | None
@@ -59,6 +60,7 @@ class Fitted:
     profiles: Profiles | None
     states: States | None = None
     map: Map | None = None
+    source: str | None = None
 
     def map_of(self, embedding: np.ndarray) -> Map:
         """A new map, of a sample of these cells that has every region of the embedding."""
@@ -146,6 +148,7 @@ def fit_cells(
     novelty = Novelty.fit(summary.embedding[has_counts], residual_score, summary.residuals[has_counts])
     return Fitted(
         seed=seed,
+        n_cells=n_cells,
         batch_key=batch_key,
         autoencoder=autoencoder,
         components=components,

@@ -288,7 +288,7 @@ class SISUA(Model[Fitted], Recuttable):
         columns: Any = slice(None)
         if genes is not None:
             known = self.fitted.autoencoder.preparation.genes
-            columns = np.array([Genes.of(pd.DataFrame(index=[gene])).locate_in(known)[0] for gene in genes], int)
+            columns = np.array([Genes.named([gene]).locate_in(known)[0] for gene in genes], int)
             if (columns < 0).any():
                 raise InputError(
                     f"The model does not use {some(np.array(genes)[columns < 0])}. Raise n_genes and fit again."

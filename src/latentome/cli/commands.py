@@ -78,7 +78,7 @@ def latentome(
 
 
 @cells_app.command("fit")
-@with_option_groups()
+@with_option_groups(without={"no_names"})
 def fit_cells(
     data: CellData,
     common: Common,
@@ -97,7 +97,7 @@ def fit_cells(
 
 
 @cells_app.command("compare")
-@with_option_groups(without=_NOT_IN_COMPARISONS | _SET_BY_CELL_PRESETS)
+@with_option_groups(without=_NOT_IN_COMPARISONS | _SET_BY_CELL_PRESETS | {"no_names"})
 def compare_cells(
     data: CellData, common: Common, source: CellInput, fitting: CellFit, model: CellModel, repeats: CellRepeats
 ) -> None:
@@ -207,7 +207,7 @@ def tree(model: Model, change: NewCut) -> None:
 
 
 @app.command()
-@with_option_groups(defaults={"out": Path("latentome-demo")})
+@with_option_groups(without={"no_names"}, defaults={"out": Path("latentome-demo")})
 def demo(common: Common) -> None:
     """Run both jobs on simulated data, and say how well the truth was recovered."""
     with _importing():

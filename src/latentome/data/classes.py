@@ -55,3 +55,11 @@ def class_names(groups: pd.Series) -> list[str]:
     is_categorical = isinstance(groups.dtype, pd.CategoricalDtype)
     values = groups.cat.categories if is_categorical else groups.value_counts().index
     return [name for name in as_text(values.to_series()).dropna().unique() if name != UNASSIGNED]
+
+
+def commonest(counts: pd.Series) -> dict[str, float]:
+    """The shares of the one or two labels that describe a class, if it has enough labelled rows to tell."""
+    if counts.sum() < 5:
+        return {}
+    shares = (counts / counts.sum()).nlargest(2)
+    return {str(name): share for name, share in shares.items() if share >= 0.2}

@@ -74,3 +74,7 @@ def numbered_repeats(names: Iterable[str], *, number_first: bool = False) -> lis
 def is_unknown(text: str) -> bool:
     """Whether a clinical value says that it is not known."""
     return bool(re.fullmatch(r"unknown|not (reported|available)|[-?.]", text.casefold()))
+
+
+def as_categories(column: pd.Series) -> pd.Series:
+    return column if isinstance(column.dtype, pd.CategoricalDtype) else as_text(column).astype("category")

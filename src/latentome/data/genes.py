@@ -45,6 +45,10 @@ class Genes:
             symbols = [own or approved for own, approved in zip(symbols, approved_symbols(symbols, ids), strict=True)]
         return cls(numbered_repeats(names), symbols, ids)
 
+    @classmethod
+    def named(cls, names: Sequence[str] | pd.Index) -> "Genes":
+        return cls.of(pd.DataFrame(index=pd.Index(names, dtype=object)))
+
     def __len__(self) -> int:
         return len(self.names)
 
@@ -52,6 +56,11 @@ class Genes:
     def approved(self) -> list[str]:
         """Today's symbol of each gene, or "" where the HGNC does not know it."""
         return approved_symbols(self.symbols, self.ids)
+
+    @property
+    def readable(self) -> list[str]:
+        """Each gene's symbol, where one is known."""
+        return [symbol or name for symbol, name in zip(self.symbols, self.names, strict=True)]
 
     @property
     def are_mitochondrial(self) -> np.ndarray:

@@ -4,14 +4,16 @@ import numpy as np
 import pandas as pd
 import scipy
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 
 from latentome.cells.analysis.dots import Dots
 from latentome.cells.analysis.proteins import MarkerAgreement
 from latentome.cells.antibodies import short_name
 from latentome.cells.gating import ProteinGates
 from latentome.cells.readouts.proteins import VERDICTS
-from latentome.data.columns import as_text
+from latentome.data.columns import as_categories
 from latentome.report import style
+from latentome.report.map_tags import tagged
 from latentome.report.style import BLUE, GREY, ORANGE, short, styled
 from latentome.stats.markers import top_markers
 
@@ -37,17 +39,15 @@ def cell_map(places: np.ndarray, values: pd.Series, title: str) -> Figure:
         )
         figure.colorbar(dots, shrink=0.6)
     else:
-        classes = values if isinstance(values.dtype, pd.CategoricalDtype) else as_text(values).astype("category")
-        style.scatter_classes(axes, places, classes)
-        for name, centre in pd.DataFrame(places).groupby(classes.to_numpy()).median().iterrows():
-            axes.text(
-                centre[0],
-                centre[1],
-                short(name, 22),
-                ha="center",
-                fontsize=7,
-                bbox={"color": "white", "alpha": 0.6, "pad": 1, "linewidth": 0},
-            )
+        classes = as_categories(values)
+        style.scatter_classes(axes, places, classes, legend=False)
+        rows, entries = tagged(places, classes)
+        outline = [withStroke(linewidth=2.5, foreground="white")]
+        for tag, row in rows.items():
+            axes.text(places[row, 0], places[row, 1], tag, ha="center", va="center", fontsize=9, path_effects=outline)
+        colour_of = style.colours(list(classes.cat.categories))
+        colour_of = {entry: colour_of[name] for name, entry in entries.items()}
+        style.class_legend(axes, colour_of, list(colour_of), ncols=1 + len(entries) // 33)
     axes.set(xticks=[], yticks=[], xlabel="t-SNE 1", ylabel="t-SNE 2", title=short(title, 60))
     return figure
 
@@ -86,7 +86,7 @@ def protein_gates(gates: ProteinGates, counts: pd.DataFrame) -> Figure:
 
 @styled
 def protein_reliability(reliability: pd.DataFrame) -> Figure:
-    table = reliability.sort_values("correlation", ascending=False)
+    table = reliability.dropna(subset="correlation").sort_values("correlation", ascending=False)
     pages = np.array_split(np.arange(len(table)), min(4, 1 + len(table) // 35))
     figure, grid = style.panels(
         len(pages), columns=4, size=(5.5 if len(pages) == 1 else 2.7, 0.8 + 0.17 * len(pages[0]))
@@ -96,7 +96,7 @@ def protein_reliability(reliability: pd.DataFrame) -> Figure:
         part = table.iloc[rows]
         axes.barh(
             range(len(part)),
-            part["correlation"].fillna(0),
+            part["correlation"],
             color=[shade_of.get(word, GREY) for word in part["verdict"]],
         )
         axes.set_yticks(range(len(part)), [short(name, 20) for name in part.index], fontsize=7)

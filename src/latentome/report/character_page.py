@@ -3,19 +3,16 @@
 import pandas as pd
 
 from latentome.data.omics import OMICS
-from latentome.errors import some
 from latentome.report import tumor_figures as figures
 from latentome.report.page import Page
-from latentome.report.style import p_text
-from latentome.tumors.analysis.alterations import LARGEST_FDR, LEAST_LOG_RATIO, Oncoprint, leading
+from latentome.report.words import listed, p_text, percent
+from latentome.stats.testing import LARGEST_FDR
+from latentome.tumors.analysis.alterations import LEAST_LOG_RATIO, Oncoprint, leading
+from latentome.tumors.analysis.markers import LEAST_EFFECT, shown_markers
 from latentome.tumors.analysis.result import CohortAnalysis
-from latentome.tumors.analysis.views import MarkerHeatmap
 
-_MARKERS_LISTED = 6
 _CHANGES_LISTED = 5
 _SETS_LISTED = 3
-# Cohen's convention for a medium effect.
-_LEAST_EFFECT = 0.5
 
 
 def describe_omics(page: Page, found: CohortAnalysis) -> None:
@@ -24,28 +21,32 @@ def describe_omics(page: Page, found: CohortAnalysis) -> None:
         page.heading("The omics")
     if len(omics) > 1:
         if found.is_training_data and found.method.is_integrated:
-            weights = some((f"{name} {weight:.0%}" for name, weight in omics["weight"].items()), len(OMICS))
-            page.findings.append(f"The omics weigh by what they share with each other: {weights}.")
-        page.table(omics.assign(weight=omics["weight"].map("{:.0%}".format)), "What the model reads.")
+            weights = listed(f"{name} {percent(weight)}" for name, weight in omics["weight"].items())
+            page.finding(f"The omics weigh by what they share with each other: {weights}.")
+        page.table(omics, "What the model reads.", formats={"weight": percent})
     if found.omic_support is not None:
         unfitted = [_title(name) for name in found.omic_support if name not in found.method.omics.index]
-        independent = f"Only {some(unfitted)} took no part in the fit, and can confirm it." if unfitted else ""
+        independent = f"Only {listed(unfitted)} took no part in the fit, and can confirm it." if unfitted else ""
         page.table(
-            found.omic_support.rename(columns=_title).round(2),
+            found.omic_support.rename(columns=_title),
             "How well each omic alone tells the sides of each division apart: the AUC in held-out patients, where 0.5 "
             f"is chance and 1 is perfect. {independent}",
         )
 
 
-def describe_character(page: Page, found: CohortAnalysis, heatmap: MarkerHeatmap) -> None:
+def describe_character(page: Page, found: CohortAnalysis) -> None:
+    if found.associations is None:
+        return
     page.heading("What each subtype is")
-    page.figure("marker_heatmap", figures.marker_heatmap(heatmap), "The model's strongest markers of each subtype.")
-    if found.markers is not None:
+    if found.heatmap is not None and found.markers is not None:
+        page.figure(
+            "marker_heatmap", figures.marker_heatmap(found.heatmap), "The markers of the table below, in each patient."
+        )
         page.table(
-            _markers(found.markers),
-            f"Cohen's d against the other patients, where it reaches {_LEAST_EFFECT}. An omic that was fitted has no "
-            f"p-values, since the subtypes were found in it. Of any other, only what passes an FDR of "
-            f"{LARGEST_FDR:.0%} is shown.",
+            _markers(shown_markers(found.markers)),
+            f"Each subtype's strongest markers here, with their distance from the other patients in standard "
+            f"deviations (Cohen's d, from {LEAST_EFFECT}). An omic that was fitted has no p-values, since the subtypes "
+            f"were found in it. Of any other, only what passes an FDR of {LARGEST_FDR:.0%} is shown.",
         )
     if found.alterations is not None and found.oncoprint is not None:
         _alterations(page, found.alterations, found.oncoprint)
@@ -55,11 +56,12 @@ def describe_character(page: Page, found: CohortAnalysis, heatmap: MarkerHeatmap
             enriched.groupby(["subtype", "direction"]).head(_SETS_LISTED),
             "Gene sets among each subtype's highest and lowest genes, against genes that are expressed as much. Genes "
             "of a set vary together, so take p as a ranking. gene_set_scores.csv has each patient's scores.",
+            formats={"p": p_text, "fdr": p_text},
         )
         if enriched.empty:
             page.text("No gene set is enriched among any subtype's markers at a false discovery rate of 5%.")
     if found.clinical_table is not None and len(table := found.clinical_table.copy()) > 1:
-        table.isetitem(table.shape[1] - 1, table.iloc[:, -1].map(_short_p, na_action="ignore").astype(object))
+        table.isetitem(table.shape[1] - 1, table.iloc[:, -1].map(p_text, na_action="ignore").astype(object))
         table.isetitem(0, table.iloc[:, 0].mask(table.iloc[:, 0].duplicated(), ""))
         page.table(
             table,
@@ -67,16 +69,18 @@ def describe_character(page: Page, found: CohortAnalysis, heatmap: MarkerHeatmap
             "numbers, and by permutation for categories.",
             names_are_data=True,
         )
-    if found.associations is not None:
-        page.table(found.associations, "Association with each clinical or technical column; strength runs from 0 to 1.")
+    page.table(
+        found.associations,
+        "How closely the subtypes follow each clinical or technical column. Strength runs from 0 to 1.",
+        formats={"p": p_text, "fdr": p_text},
+    )
 
 
 def _markers(markers: pd.DataFrame) -> pd.DataFrame:
-    is_shown = (markers["effect"].abs() >= _LEAST_EFFECT) & ~(markers["fdr"] > LARGEST_FDR)
     rows = []
-    for (subtype, omic), own in markers[is_shown].groupby(["subtype", "modality"], sort=False):
-        texts = own["feature"].str.removeprefix(OMICS[omic].prefix) + own["effect"].map(" ({:.1f})".format)
-        sides = (", ".join(texts[own["direction"] == side][:_MARKERS_LISTED]) for side in ("high", "low"))
+    for (subtype, omic), own in markers.groupby(["subtype", "modality"], sort=False):
+        texts = own["name"] + own["effect"].map(" ({:.1f})".format)
+        sides = (", ".join(texts[own["direction"] == side]) for side in ("high", "low"))
         rows.append([subtype, _title(omic), *sides])
     return pd.DataFrame(rows, columns=["subtype", "omic", "high", "low"])
 
@@ -96,8 +100,8 @@ def _alterations(page: Page, table: pd.DataFrame, oncoprint: Oncoprint) -> None:
             "subtype": row.subtype,
             "change": f"{row.feature.removeprefix(OMICS[row.modality].prefix)} {row.change}",
             "genes that go with it": n_alike[row.subtype, row.change, row.feature],
-            "in the subtype": f"{row.inside:.0%}",
-            "in the rest": f"{row.outside:.0%}",
+            "in the subtype": row.inside,
+            "in the rest": row.outside,
             "odds ratio": row.odds_ratio,
             "FDR": row.fdr,
         }
@@ -107,12 +111,9 @@ def _alterations(page: Page, table: pd.DataFrame, oncoprint: Oncoprint) -> None:
         pd.DataFrame(rows).dropna(axis=1, how="all"),
         "The changes that each subtype is richest in, by Fisher's test. An omic that was fitted has no FDR. A subtype "
         "with many mutations is rich in those of long genes too. alterations.csv has them all.",
+        formats={"in the subtype": percent, "in the rest": percent, "FDR": p_text},
     )
 
 
 def _title(name: str) -> str:
     return OMICS[name].title
-
-
-def _short_p(p: float) -> str:
-    return "< 0.001" if p < 0.001 else p_text(p)

@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from latentome.report import style
-from latentome.report.style import BLUE, GREY, ORANGE, OTHER_SET, short, styled
+from latentome.report.style import BLUE, GREY, ORANGE, short, styled
+from latentome.stats.testing import LARGEST_FDR
 
-LARGEST_FDR = 0.05
 _MOST_PANELS = 40
 _NAMES_IN_A_PANEL = 5
 
@@ -34,7 +34,7 @@ def proportions(counts: pd.DataFrame) -> Figure:
 @styled
 def shares_by_condition(shares: pd.DataFrame) -> Figure:
     conditions = shares.index.get_level_values("condition").remove_unused_categories()
-    colour_of = style.colours(list(conditions.categories), OTHER_SET)
+    colour_of = style.colours(list(conditions.categories), is_other_set=True)
     donors, names = pd.factorize(shares.index.get_level_values("donor"))
     across = conditions.codes + np.random.default_rng(0).uniform(-0.15, 0.15, len(names))[donors]
     pairs = [rows for rows in pd.Series(donors).groupby(donors).indices.values() if len(rows) > 1]

@@ -1,17 +1,14 @@
 """The part of a report on cells that compares a study's samples and conditions."""
 
-from importlib.metadata import version
-
 import pandas as pd
 
 from latentome.cells.analysis.design import Samples
-from latentome.cells.analysis.expression import LEAST_CELLS
 from latentome.cells.analysis.study import Study
 from latentome.errors import some
 from latentome.report import study_figures as figures
 from latentome.report.page import Page
-from latentome.report.study_figures import LARGEST_FDR
-from latentome.report.style import p_text
+from latentome.report.words import counted, listed, p_text, percent
+from latentome.stats.testing import LARGEST_FDR
 
 _MOST_SAMPLES_DRAWN = 100
 _FEATURES_LISTED = 6
@@ -29,7 +26,7 @@ def describe_study(page: Page, samples: Samples | None, study: Study | None) -> 
         return
     page.heading("Between the conditions")
     if study.confounded_with is not None:
-        page.findings.append(
+        page.finding(
             f"The conditions are confounded with '{study.confounded_with}', so no test can tell the two apart. Any "
             "difference below may be that of the batches."
         )
@@ -42,34 +39,49 @@ def _proportions(page: Page, study: Study) -> None:
     tests = study.proportions
     donors = ", ".join(f"{count} {condition}" for condition, count in tests.attrs["donors"].items())
     adjusted = f"; adjusted for {some(study.covariates)}" if study.covariates else ""
-    differing = [f"{name} (FDR {p_text(fdr)})" for name, fdr in tests["fdr"].items() if fdr < LARGEST_FDR]
-    verdict = f"the share of {some(differing)} differs" if differing else "no type's share differs"
-    page.findings.append(
-        f"Between the conditions (donors: {donors}{adjusted}), {verdict} at a false discovery rate of 5%."
-    )
+    differing = [_change(str(name), row) for name, row in tests.iterrows() if row["fdr"] < LARGEST_FDR]
+    verdict = f"the share of {listed(differing, 3)} differs" if differing else "no type's share differs"
+    page.finding(f"Between the conditions (donors: {donors}{adjusted}), {verdict} at a false discovery rate of 5%.")
     page.figure(
         "shares_by_condition",
         figures.shares_by_condition(study.shares),
         "Each dot is a donor, and a line joins a pair.",
     )
     page.table(
-        tests,
-        "Mean shares, and their adjusted difference with its 95% interval. Shares sum to one, so a rise in one type "
-        f"lowers the others. {study.n_left_out:,} unassigned or doubtful cells take no part in the tests.",
+        _with_intervals(tests),
+        "Mean shares, and their adjusted difference in percentage points with its 95% interval. Shares sum to one, so "
+        "a rise in one type lowers the others. "
+        f"Left out as unassigned or doubtful: {counted(study.n_left_out, 'cell')}.",
+        formats={f"share in {level}": percent for level in tests.attrs["donors"]} | {"p": p_text, "fdr": p_text},
         names_are_data=True,
     )
+
+
+def _change(name: str, test: pd.Series) -> str:
+    shares = test[test.index.str.startswith("share in ")]
+    return f"{name} ({', '.join(percent(share) + level.removeprefix('share') for level, share in shares.items())})"
+
+
+def _with_intervals(tests: pd.DataFrame) -> pd.DataFrame:
+    """Each difference and the ends of its interval in one column."""
+    table = tests.copy()
+    for contrast in (name for name in tests if f"{name}, lower" in tests):
+        ends = [table.pop(f"{contrast}, {end}") for end in ("lower", "upper")]
+        points = 100 * pd.concat([tests[contrast], *ends], axis=1)
+        table[contrast] = ["{:+.1f} ({:+.1f} to {:+.1f})".format(*row) for row in points.to_numpy()]
+    return table
 
 
 def _expression(page: Page, table: pd.DataFrame) -> None:
     changed = table[table["fdr"] < LARGEST_FDR]
     n_types = table["type"].nunique()
     if changed.empty:
-        page.findings.append(f"No gene or protein changes in the {n_types} types that could be tested.")
+        page.finding(f"No gene or protein changes in the {n_types} types that could be tested.")
     else:
         counts = changed.groupby("type")["feature"].nunique().sort_values(ascending=False)
-        listed = some(f"{name} {count:,}" for name, count in counts.items())
-        page.findings.append(
-            f"Genes or proteins change in {len(counts)} of the {n_types} types that could be tested: {listed}."
+        by_type = some(f"{name} {count:,}" for name, count in counts.items())
+        page.finding(
+            f"Genes or proteins change in {len(counts)} of the {n_types} types that could be tested: {by_type}."
         )
     rows = []
     for (name, contrast, modality), own in table.groupby(["type", "contrast", "modality"]):
@@ -93,20 +105,3 @@ def _expression(page: Page, table: pd.DataFrame) -> None:
         figures.volcanoes(table),
         "Each dot is a gene, and each triangle a protein. Those in colour change.",
     )
-
-
-def study_methods(study: Study) -> list[str]:
-    adjusted = f", adjusted for {some(study.covariates, 20)}" if study.covariates else ""
-    methods = [
-        f"Proportions were compared on each donor's arcsine square-root shares by a linear model{adjusted}, with a "
-        "random "
-        "intercept for any donor with several conditions, and Benjamini-Hochberg correction."
-    ]
-    if study.expression is not None:
-        methods.append(
-            f"Raw counts were summed by donor, condition and type, where there were {LEAST_CELLS} cells, and "
-            "compared with "
-            f"PyDESeq2 {version('pydeseq2')}{adjusted}. Wald statistics were referred to a t distribution, with "
-            "Benjamini-Hochberg correction over all tests."
-        )
-    return methods

@@ -26,8 +26,10 @@ _PALETTE = (
 )  # fmt: skip
 GREY = "#B8B8B8"
 BLUE, ORANGE = _PALETTE[:2]
-# Where the colours of a second set of classes start, so that they are not taken for the first set's.
-OTHER_SET = 6
+# For a second set of classes, such as established labels, which must not be taken for the first.
+_OTHER_PALETTE = (
+    "#5B2C83", "#8C6D31", "#C2185B", "#37474F", "#9DB83A", "#B39DDB", "#E8C4A0", "#7F0000", "#80DEEA", "#F2E34C",
+)  # fmt: skip
 _LONGEST_NAME = 32
 
 
@@ -91,10 +93,11 @@ def single(width: float, height: float) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def colours(names: Sequence[object], start: int = 0) -> dict[str, str]:
+def colours(names: Sequence[object], *, is_other_set: bool = False) -> dict[str, str]:
     """By a class's place in its model, which is the same in every figure."""
     named = [str(name) for name in names if name != UNASSIGNED]
-    return {name: _PALETTE[(start + place) % len(_PALETTE)] for place, name in enumerate(named)} | {UNASSIGNED: GREY}
+    palette = _OTHER_PALETTE if is_other_set else _PALETTE
+    return {name: palette[place % len(palette)] for place, name in enumerate(named)} | {UNASSIGNED: GREY}
 
 
 def short(name: object, width: int = _LONGEST_NAME) -> str:
@@ -103,31 +106,27 @@ def short(name: object, width: int = _LONGEST_NAME) -> str:
     return text if len(text) <= width else f"{text[: width // 2]}…{text[-(width // 2 - 1) :]}"
 
 
-def p_text(p: float) -> str:
-    return f"{p:.2g}" if p >= 1e-4 else f"{p:.0e}"
-
-
-def p_in_words(p: float, *, is_bound: bool) -> str:
-    """A permutation test that no permutation matched can only give a bound, which is rounded up."""
-    if not is_bound:
-        return f"= {p_text(p)}"
-    step = 10 ** np.floor(np.log10(p))
-    return f"< {np.format_float_positional(np.ceil(p / step - 1e-9) * step, 1, fractional=False, trim='-')}"
-
-
 def class_legend(axes: Axes, colour_of: dict[str, str], names: Sequence[str], **placement: Any) -> None:
     handles = [Line2D([], [], marker="o", linestyle="", color=colour_of[name]) for name in names]
     # A leading space keeps matplotlib from dropping a name that starts with an underscore.
     options: Any = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "ncols": 1 + len(names) // 21} | placement
-    axes.legend(handles, [f" {short(name)}" for name in names], handletextpad=0, fontsize=8, **options)
+    axes.legend(
+        handles, [f" {short(name, _LONGEST_NAME + 4)}" for name in names], handletextpad=0, fontsize=8, **options
+    )
 
 
 def scatter_classes(
-    axes: Axes, places: np.ndarray, labels: pd.Series, *, start: int = 0, legend: bool = True, size: float | None = None
+    axes: Axes,
+    places: np.ndarray,
+    labels: pd.Series,
+    *,
+    is_other_set: bool = False,
+    legend: bool = True,
+    size: float | None = None,
 ) -> None:
     """`labels` is categorical; a row with none is a faint dot."""
     names = [str(name) for name in labels.cat.categories]
-    colour_of = colours(names, start)
+    colour_of = colours(names, is_other_set=is_other_set)
     codes = labels.cat.codes.to_numpy()
     shades = np.array([*(colour_of[name] for name in names), "#E6E6E6"])[codes]
     order = np.argsort(codes >= 0, kind="stable")

@@ -2,49 +2,63 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from latentome.report import style
-from latentome.report.style import OTHER_SET, p_in_words, short, styled
+from latentome.report.style import short, styled
+from latentome.report.words import p_in_words, percent, time_text
 from latentome.tumors.analysis.survival import SurvivalAnalysis
+from latentome.tumors.outlook import PER_YEAR
 
 _MOST_BANDS = 6
 
 
 @styled
 def kaplan_meier(analysis: SurvivalAnalysis, *, established: bool = False) -> Figure:
-    colour_of = style.colours(analysis.classes, OTHER_SET * established)
+    colour_of = style.colours(analysis.classes, is_other_set=established)
     n_groups = len(analysis.curves)
-    figure = style.Picture((8.5, 4.2 + 0.17 * n_groups))
-    axes, below = figure.subplots(2, sharex=True, height_ratios=[3.4, 0.17 * (n_groups + 1)])
-    longest = max(curve.index[-1] for curve in analysis.curves.values())
-    ticks = [tick for tick in MaxNLocator(7).tick_values(0, longest) if 0 <= tick <= longest]
+    figure = style.Picture((7.5, 4 + 0.17 * n_groups))
+    axes, below = figure.subplots(2, sharex=True, height_ratios=[3.2, 0.17 * (n_groups + 1)])
+    curves = {
+        name: curve.set_axis(curve.index / PER_YEAR.get(analysis.unit, 1)) for name, curve in analysis.curves.items()
+    }
+    # The axis ends where the last group runs out of patients.
+    end = max(curve.index[curve["is_followed"]].max() for curve in curves.values()) or 1
+    ticks = [tick for tick in MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(0, end) if 0 <= tick <= end]
     lines = []
-    names = []
-    for row, (name, curve) in enumerate(analysis.curves.items()):
+    for row, (name, curve) in enumerate(curves.items()):
         colour = colour_of[name]
-        median = analysis.groups.loc[name, "median"]
-        censored = curve[curve["censored"] > 0]
-        lines += axes.step(curve.index, curve["survival"], where="post", color=colour)
-        names.append(f" {short(name, 22)}: median {f'{median:.4g}' if np.isfinite(median) else 'not reached'}")
-        axes.plot(censored["survival"], "|", color=colour, markersize=5, markeredgewidth=0.7)
+        followed = curve[curve["is_followed"]]
+        lines += axes.step(followed.index, followed["survival"], where="post", color=colour)
+        rest = curve.iloc[len(followed) - 1 :]
+        axes.step(rest.index, rest["survival"], ":", where="post", color=colour, linewidth=0.9)
+        axes.plot(followed["survival"][followed["censored"] > 0], "|", color=colour, markersize=5, markeredgewidth=0.7)
         if n_groups <= _MOST_BANDS:
             axes.fill_between(
-                curve.index, curve["lower"], curve["upper"], step="post", color=colour, alpha=0.1, linewidth=0
+                followed.index, followed["lower"], followed["upper"], step="post", color=colour, alpha=0.1, linewidth=0
             )
-        if np.isfinite(median):
-            axes.vlines(median, 0, 0.5, color=colour, linestyle=":", linewidth=0.9)
         for tick, count in zip(ticks, np.append(curve["at_risk"], 0)[curve.index.searchsorted(ticks)], strict=True):
             below.text(tick, row, str(count), ha="center", va="center", fontsize=8)
-    axes.axhline(0.5, color="black", linestyle=":", linewidth=0.6)
-    axes.legend(lines, names, loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8, ncols=1 + n_groups // 21)
-    axes.set(ylim=(0, 1.02), xlim=(-0.04 * longest, 1.03 * longest), ylabel=analysis.endpoint)
+
+    outlook = analysis.outlook
+    rates = outlook.rates["survival"].map(percent)
+    axes.legend(
+        lines,
+        [f" {short(name, 22)}: {rates.get(name, 'too few')}" for name in curves],
+        title=f"at {time_text(outlook.time, outlook.unit)}",
+        loc="center left",
+        bbox_to_anchor=(1, 0.5),
+        fontsize=8,
+        ncols=1 + n_groups // 21,
+    )
     test = analysis.log_rank
     axes.set_title(f"log-rank test, permutation p {p_in_words(test.p, is_bound=test.is_bound)}")
+    axes.set(ylim=(0, 1.02), xlim=(-0.04 * end, 1.03 * end), ylabel=analysis.endpoint)
+    axes.set_xlabel("years" if analysis.unit in PER_YEAR else f"time ({analysis.unit})")
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.tick_params(labelbottom=True)
-    below.set_yticks(range(n_groups), [short(name, 18) for name in analysis.curves], fontsize=8)
+    below.set_yticks(range(n_groups), [short(name, 18) for name in curves], fontsize=8)
     below.set(xticks=ticks, ylim=(n_groups - 0.4, -0.6))
-    axes.set_xlabel(f"time ({analysis.unit})")
     below.set_title("number at risk", loc="left", fontsize=8)
     below.tick_params(length=0, labelbottom=False)
     below.spines[:].set_visible(False)
@@ -54,8 +68,8 @@ def kaplan_meier(analysis: SurvivalAnalysis, *, established: bool = False) -> Fi
 @styled
 def hazard_ratios(analysis: SurvivalAnalysis, *, established: bool = False) -> Figure:
     terms = analysis.hazards
-    colour_of = style.colours(analysis.classes, OTHER_SET * established)
-    figure, axes = style.single(8, 1 + 0.26 * max(2, len(terms)))
+    colour_of = style.colours(analysis.classes, is_other_set=established)
+    figure, axes = style.single(7, 1 + 0.26 * max(2, len(terms)))
     texts = []
     for row, (name, term) in enumerate(terms.iterrows()):
         colour = colour_of.get(str(name), "black")

@@ -3,19 +3,23 @@
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from latentome.data.calls import UNASSIGNED
 from latentome.data.classes import class_names
 from latentome.data.columns import as_text
+from latentome.data.stages import as_levels
 from latentome.report import style
-from latentome.report.style import BLUE, GREY, ORANGE, OTHER_SET, short, styled
+from latentome.report.style import BLUE, GREY, ORANGE, short, styled
 from latentome.tumors.analysis.alterations import Oncoprint
 from latentome.tumors.analysis.result import UNCERTAIN_BELOW
 from latentome.tumors.analysis.views import ConsensusMatrix, MarkerHeatmap, PatientMap
 
+_NO_LABEL = "no label"
 _MOST_TRACK_LEVELS = 10
+_TRACK_RAMPS = ("Greys", "Purples", "YlOrBr", "BuGn")
 _CHANGE_COLOURS = {
     "mutation": "#222222",
     "gain": "#E07B6A",
@@ -31,7 +35,7 @@ def patient_map(view: PatientMap) -> Figure:
     figure, grid = style.panels(2 * len(view.colourings), columns=2, size=(4.7, 3.5))
     for row, (title, labels) in enumerate(view.colourings.items()):
         for axes, (kind, places) in zip(grid[2 * row :], view.planes.items(), strict=False):
-            style.scatter_classes(axes, places, labels, start=OTHER_SET * row, legend=kind == "t-SNE")
+            style.scatter_classes(axes, places, labels, is_other_set=row > 0, legend=kind == "t-SNE")
             axes.set(xlabel=f"{kind} 1", ylabel=f"{kind} 2", title=short(title, 50))
     return figure
 
@@ -39,13 +43,15 @@ def patient_map(view: PatientMap) -> Figure:
 @styled
 def flow(subtypes: pd.Series, established: pd.Series) -> Figure:
     names = class_names(subtypes), class_names(established)
-    table = pd.crosstab(as_text(subtypes), as_text(established)).reindex(index=names[0], columns=names[1]).fillna(0)
+    table = pd.crosstab(as_text(subtypes), as_text(established).fillna(_NO_LABEL))
+    columns = list(dict.fromkeys([*names[1], UNASSIGNED, _NO_LABEL]))
+    table = table.reindex(index=[*names[0], UNASSIGNED], columns=columns).fillna(0)
     table = table.loc[table.any(axis=1), table.any()]
     # Each label stands level with the subtypes that it comes from, which untangles the bands.
     table = table.iloc[:, np.argsort(np.arange(len(table)) @ table.to_numpy() / table.sum().to_numpy(), kind="stable")]
     counts = table.to_numpy()
-    colour_of = [style.colours(names[0]), style.colours(names[1], OTHER_SET)]
-    figure, axes = style.single(7.5, max(3.5, 0.3 * max(table.shape)))
+    colour_of = [style.colours(names[0]), {_NO_LABEL: GREY} | style.colours(names[1], is_other_set=True)]
+    figure, axes = style.single(5.5, max(3.2, 0.3 * max(table.shape)))
     tops = []
     for side, totals in enumerate((table.sum(axis=1), table.sum())):
         gap = counts.sum() * max(0.15, 0.03 * max(table.shape)) / max(1, len(totals) - 1)
@@ -76,15 +82,17 @@ def flow(subtypes: pd.Series, established: pd.Series) -> Figure:
 def marker_heatmap(view: MarkerHeatmap) -> Figure:
     genes = view.values.index
     columns = view.tracks
-    figure = style.Picture((10.5, max(1.2 + 0.12 * len(genes), 3) + 0.2 * len(columns)))
-    grid = figure.add_gridspec(2, 2, height_ratios=[0.2 * len(columns), 0.12 * len(genes)], width_ratios=[5, 1.1])
+    figure = style.Picture((9.5, max(1.2 + 0.13 * len(genes), 3) + 0.2 * len(columns)))
+    grid = figure.add_gridspec(
+        2, 2, height_ratios=[0.2 * len(columns), max(1.8, 0.13 * len(genes))], width_ratios=[5, 1.1]
+    )
     above = figure.add_subplot(grid[0, 0])
     axes = figure.add_subplot(grid[1, 0])
     key = figure.add_subplot(grid[:, 1])
     strips = []
     entries = []
     for place, (name, values) in enumerate(columns.items()):
-        shades, meanings = _track(values, OTHER_SET * place)
+        shades, meanings = _track(values, place)
         strips.append(shades[view.order])
         entries += [(short(name, 20), ""), *meanings]
     above.imshow(np.stack(strips), aspect="auto", interpolation="nearest")
@@ -106,16 +114,26 @@ def marker_heatmap(view: MarkerHeatmap) -> Figure:
     return figure
 
 
-def _track(values: pd.Series, start: int) -> tuple[np.ndarray, list[tuple[str, str]]]:
-    """A colour for each patient, white where the value is missing, and what the colours mean."""
+def _track(values: pd.Series, place: int) -> tuple[np.ndarray, list[tuple[str, str]]]:
+    """A colour for each patient, white where the value is missing, and what the colours mean.
+
+    The subtypes come first. A second track of classes gets the colours of established labels, and any other the shades
+    of one colour.
+    """
+    ramp = colormaps[_TRACK_RAMPS[(place - 1) % len(_TRACK_RAMPS)]]
     if pd.api.types.is_numeric_dtype(values) and values.nunique() > _MOST_TRACK_LEVELS:
         scaled = ((values - values.min()) / (values.max() - values.min())).to_numpy(float)
-        shades = np.where(np.isnan(scaled)[:, None], 1, colormaps["Greys"](0.15 + 0.85 * np.nan_to_num(scaled))[:, :3])
-        return shades, [(f"{values.min():g}", "#E2E2E2"), (f"{values.max():g}", "#000000")]
-    colour_of = style.colours(class_names(values), start)
-    text = as_text(values)
-    present = [name for name in colour_of if (text == name).any()]
-    shades = np.array([to_rgb(colour_of.get(name, "white")) for name in text])
+        shades = np.where(np.isnan(scaled)[:, None], 1, ramp(0.2 + 0.8 * np.nan_to_num(scaled))[:, :3])
+        return shades, [(f"{values.min():g}", to_hex(ramp(0.2))), (f"{values.max():g}", to_hex(ramp(1.0)))]
+    levels = as_levels(values)
+    if place == 0 or (place == 1 and not levels.cat.ordered):
+        colour_of = style.colours(class_names(values), is_other_set=place > 0)
+        levels = as_text(values)
+    else:
+        steps = ramp(np.linspace(0.3, 1, len(levels.cat.categories)))
+        colour_of = dict(zip(levels.cat.categories, map(to_hex, steps), strict=True))
+    present = [name for name in colour_of if (levels == name).any()]
+    shades = np.array([to_rgb(colour_of.get(name, "white")) for name in levels])
     return shades, [(short(name, 20), colour_of[name]) for name in present[:_MOST_TRACK_LEVELS]]
 
 
@@ -125,7 +143,7 @@ def oncoprint(view: Oncoprint) -> Figure:
     marks = view.marks.to_numpy()[..., None]
     colours = np.array([to_rgb(_CHANGE_COLOURS[change]) for change in changes])[:, None]
     shades = np.select([marks == 1, marks == 0], [colours, np.array(to_rgb(_UNCHANGED))], 1.0)
-    figure, axes = style.single(10.5, 1.4 + 0.17 * len(marks))
+    figure, axes = style.single(9.5, 1.4 + 0.17 * len(marks))
     axes.imshow(shades, aspect="auto", interpolation="nearest")
     axes.hlines(np.arange(len(marks) - 1) + 0.5, -0.5, marks.shape[1] - 0.5, color="white", linewidth=1.5)
     axes.set_yticks(range(len(marks)), [f"{short(gene, 20)} {change}" for gene, change in view.marks.index], fontsize=8)
@@ -180,18 +198,18 @@ def k_evidence(evidence: pd.DataFrame) -> Figure:
 
 
 @styled
-def uncertain_calls(probabilities: pd.DataFrame) -> Figure:
+def uncertain_calls(probabilities: pd.DataFrame, *, has_names: bool = True) -> Figure:
     names = list(probabilities.columns)
     colour_of = style.colours(names)
     confidence = probabilities.max(axis=1)
     doubtful = probabilities.iloc[np.argsort(confidence.to_numpy(), kind="stable")[:25]]
-    figure, (left, right) = style.panels(2, columns=2, size=(4.7, 1 + 0.14 * max(12, len(doubtful))))
+    figure, (left, right) = style.panels(2, columns=2, size=(4, 1 + 0.14 * max(12, len(doubtful))))
     left.hist(confidence, 20, range=(0, 1), color=GREY)
     left.axvline(UNCERTAIN_BELOW, color="black", linestyle="--", linewidth=0.8)
     left.set(xlabel="confidence", ylabel="patients")
     for name, end in doubtful.cumsum(axis=1).items():
         right.barh(range(len(doubtful)), doubtful[name], left=end - doubtful[name], color=colour_of[name])
-    right.set_yticks(range(len(doubtful)), [short(name, 20) for name in doubtful.index], fontsize=7)
+    right.set_yticks(range(len(doubtful)), [short(name, 20) * has_names for name in doubtful.index], fontsize=7)
     right.set(xlabel="probability", xlim=(0, 1), ylim=(len(doubtful) - 0.5, -0.5))
     style.class_legend(right, colour_of, names)
     return figure

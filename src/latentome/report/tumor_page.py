@@ -1,103 +1,124 @@
 """The report on a cohort that a model was fitted on or applied to."""
 
-from importlib.metadata import version
-
-from latentome.data.calls import UNASSIGNED
 from latentome.data.omics import OMICS
 from latentome.discovery.structure import LEVEL
-from latentome.errors import some
 from latentome.report import tumor_figures as figures
+from latentome.report.calls_page import FEW_PATIENTS, describe_doubts, describe_each_call, list_patients
 from latentome.report.character_page import describe_character, describe_omics
-from latentome.report.divisions import divisions_in_cut, show_divisions
+from latentome.report.divisions import divisions_in_cut, grounds_by_count, grounds_in_words, show_tree
+from latentome.report.explorer import class_layer, explorer_data
 from latentome.report.page import Page
-from latentome.report.references import VQ_RIM_PAPER
-from latentome.report.replication_page import describe_replication, describe_survival_order
+from latentome.report.portraits import describe_subtypes
+from latentome.report.replication_page import describe_replication, describe_survival_order, show_replication
 from latentome.report.survival_page import describe_survival
-from latentome.report.tumor_headline import headline, sizes_in_words
+from latentome.report.tumor_headline import headline, preference
+from latentome.report.tumor_methods import describe_methods
+from latentome.report.words import counted, listed
 from latentome.tumors.analysis.established import Agreement, HeldOutAnchors
-from latentome.tumors.analysis.result import UNCERTAIN_BELOW, CohortAnalysis
+from latentome.tumors.analysis.result import CohortAnalysis
+from latentome.tumors.analysis.views import PatientMap
+
+_DIVISIONS_NAMED = 6
 
 
 def describe_cohort(page: Page, found: CohortAnalysis) -> None:
+    _about(page, found)
     if found.is_training_data:
         _discovery(page, found)
     else:
         _prediction(page, found)
-    describe_omics(page, found)
-    if found.patient_map is not None:
-        page.figure(
-            "patient_map",
-            figures.patient_map(found.patient_map),
-            "Each dot is a patient. Near patients are alike in what was fitted.",
-        )
-    if found.agreement is not None and found.agreement.ami is not None:
-        _established(page, found.agreement, found.held_out_anchors)
+    if len(found.subtypes) > 1:
+        _subtypes(page, found)
     if found.survival is not None:
         describe_survival(page, found.survival, found.established_survival)
         if not found.is_training_data:
             describe_survival_order(page, found.survival_order, found.survival.endpoint)
-    if found.heatmap is not None:
-        describe_character(page, found, found.heatmap)
-    _trust(page, found)
-    _methods(page, found)
+    describe_character(page, found)
+    if found.agreement is not None and found.agreement.ami is not None:
+        _established(page, found.agreement, found.held_out_anchors)
+    if found.patient_map is not None:
+        _map(page, found.patient_map)
+    describe_omics(page, found)
+    if len(found.calls) > FEW_PATIENTS:
+        describe_doubts(page, found)
+        _trust(page, found)
+    describe_methods(page, found)
+    list_patients(page, found)
+
+
+def _about(page: Page, found: CohortAnalysis) -> None:
+    method = found.method
+    omics = listed(OMICS[name].title for name in method.omics.index)
+    page.describe_data(counted(len(found.calls), "patient"))
+    if found.is_training_data:
+        page.describe_model(f"trained on the {omics} of these patients")
+    else:
+        source = f" from {method.source}" if method.source else ""
+        adapted = ", and adapted to another platform" if method.is_adapted else ""
+        page.describe_model(f"trained on the {omics} of {method.n_training_patients:,} patients{source}{adapted}")
+    page.about["Names"] = (
+        "This page names patients; --no-names leaves them out" if page.has_names else "This page names no patient"
+    )
 
 
 def _discovery(page: Page, found: CohortAnalysis) -> None:
-    subtypes = found.subtypes
     divisions = divisions_in_cut(found.tree)
-    page.heading("The subtypes")
-    page.findings.extend(headline(found, divisions))
-    if len(outliers := found.calls.index[~found.calls["familiar"]]):
-        page.findings.append(f"Outliers, unlike the rest of the cohort and left unassigned: {some(outliers, 10)}.")
-    if len(subtypes) == 1:
+    page.finding(headline(found, divisions))
+    if len(found.subtypes) == 1:
         return
+    describe_subtypes(page, found, list(found.subtypes.index))
+    if found.evidence is not None:
+        is_brief = len(divisions) <= _DIVISIONS_NAMED
+        page.finding(grounds_in_words(divisions) if is_brief else f"Their divisions: {grounds_by_count(divisions)}.")
     for subtype, facts in found.artefacts.items():
-        page.findings.append(
-            f"Subtype {subtype} follows {some(facts)}, so it may be technical. If that is a batch, remove it "
+        page.finding(
+            f"Subtype {subtype} follows {listed(facts, 5)}, so it may be technical. If that is a batch, remove it "
             "with --batch-key."
         )
     if found.look_alikes:
-        equalled = "; ".join(f"{subtype} by {some(columns, 3)}" for subtype, columns in found.look_alikes.items())
-        page.findings.append(
+        equalled = "; ".join(f"{subtype} by {listed(columns, 3)}" for subtype, columns in found.look_alikes.items())
+        page.finding(
             f"A clinical column alone tells nearly all the patients of some subtypes: {equalled}. If it records how "
             "samples were collected or handled, the subtype may be technical: remove that with --batch-key."
         )
-    page.table(
-        subtypes.assign(patients=found.sizes),
-        "A subtype is separate if patients thin out between it and every other. Small subtypes can fail this "
-        "test for want of patients.",
-    )
-    show_divisions(page, divisions)
 
 
 def _prediction(page: Page, found: CohortAnalysis) -> None:
-    n_unassigned = found.sizes.get(UNASSIGNED, 0)
-    page.heading("The calls")
-    page.findings.append(f"The frozen model called {len(found.calls):,} patient(s): {sizes_in_words(found.sizes)}.")
-    if n_unassigned:
-        page.findings.append(f"{n_unassigned:,} are unlike the training data and are left unassigned.")
-    if n_by_ranks := (found.calls["by_ranks"] & found.calls["familiar"]).sum():
-        page.findings.append(
-            f"{n_by_ranks:,} were called from the ranks of their genes, as their values are not on the model's scale. "
-            "That takes them to be of the model's cancer: a related one may get a call too."
-        )
-    if found.method.is_adapted:
-        page.findings.append(
-            "The model was adapted to this platform, with an estimate of the cohort's mix of subtypes."
-        )
-    page.table(found.calls.rename_axis("sample"), "The calls; subtypes.csv has them all.")
-    if found.replication is not None:
+    if len(found.subtypes) == 1:
+        page.finding("The model has no subtypes: it found its training cohort to be one group.")
+        return
+    if len(found.calls) <= FEW_PATIENTS:
+        describe_each_call(page, found)
+    elif found.replication is None:
+        page.finding(f"{len(found.calls)} patients are too few to tell whether the subtypes hold in their cohort.")
+    else:
         describe_replication(page, found.replication)
+    describe_subtypes(page, found, [name for name in found.subtypes.index if found.sizes[name]])
+    if found.replication is not None:
+        show_replication(page, found.replication)
+
+
+def _subtypes(page: Page, found: CohortAnalysis) -> None:
+    page.heading("How the subtypes divide")
+    if not found.is_training_data:
+        page.text(f"This is of the training cohort. {grounds_in_words(divisions_in_cut(found.tree))}")
+    show_tree(page, found.tree, list(found.subtypes.index))
+    if found.is_training_data:
+        page.table(
+            found.subtypes.assign(patients=found.sizes),
+            "A subtype is separate if patients thin out between it and every other. Small subtypes can fail this "
+            "test for want of patients.",
+        )
 
 
 def _established(page: Page, agreement: Agreement, held_out: HeldOutAnchors | None) -> None:
-    page.findings.append(
-        f"Agreement with the established labels (column '{agreement.column}'): adjusted mutual information "
-        f"{agreement.ami:.2f}, where 0 is chance and 1 is the same grouping."
-    )
     page.heading("Against the established labels")
+    page.text(
+        f"The subtypes agree with the column '{agreement.column}' at {agreement.ami:.2f}, on a scale from 0 for chance "
+        "to 1 for the same grouping (adjusted mutual information)."
+    )
     if held_out is not None:
-        page.findings.append(
+        page.finding(
             f"With their own labels held out, {held_out.accuracy:.0%} of the {len(held_out.calls):,} anchored "
             "patients are put in their class."
         )
@@ -109,12 +130,34 @@ def _established(page: Page, agreement: Agreement, held_out: HeldOutAnchors | No
     )
 
 
+def _map(page: Page, view: PatientMap) -> None:
+    colourings = {
+        name: [
+            class_layer(kind, labels, places, plane=plane, is_other_set=row > 0)
+            for plane, (kind, places) in enumerate(view.planes.items())
+        ]
+        for row, (name, labels) in enumerate(view.colourings.items())
+    }
+    page.heading("Map of the patients")
+    page.figure(
+        "patient_map",
+        figures.patient_map(view),
+        "Each dot is a patient, on the principal components and by t-SNE. Near patients are alike in what was fitted.",
+        explorer=explorer_data(list(view.planes.values()), colourings, view.patients if page.has_names else None),
+    )
+
+
 def _trust(page: Page, found: CohortAnalysis) -> None:
-    has_subtypes = len(found.subtypes) > 1
+    method = found.method
     evidence = found.evidence if found.evidence is not None and len(found.evidence) > 1 else None
-    if has_subtypes or evidence is not None:
+    assigned = found.probabilities[found.calls["familiar"]]
+    has_calls = len(found.subtypes) > 1 and len(assigned) > 0
+    if has_calls or evidence is not None:
         page.heading("How far to trust it")
     if evidence is not None:
+        if method.settings is not None and not method.n_subtypes_asked:
+            for sentence in preference(evidence, method.settings.rules().usual_classes):
+                page.text(sentence)
         page.figure(
             "k_evidence",
             figures.k_evidence(evidence),
@@ -127,79 +170,14 @@ def _trust(page: Page, found: CohortAnalysis) -> None:
             figures.consensus_matrix(found.consensus),
             "Patients against patients. Solid blocks are subtypes that every member of the ensemble finds.",
         )
-    if has_subtypes:
-        page.findings.append(
-            f"{found.n_uncertain:,} calls ({found.n_uncertain / len(found.calls):.0%}) are uncertain, with a "
-            f"confidence below {UNCERTAIN_BELOW}."
-        )
+    if has_calls:
         meaning = "the chance that a refit makes the same call"
-        if found.method.n_networks == 1:
+        if method.n_networks == 1:
             meaning = "the network's own probability, which is not calibrated"
-        elif not found.method.n_networks:
+        elif not method.n_networks:
             meaning = "the panel's estimate of the full model's confidence"
         page.figure(
             "uncertain_calls",
-            figures.uncertain_calls(found.probabilities),
+            figures.uncertain_calls(assigned, has_names=page.has_names),
             f"Confidence is {meaning}. On the right are the least certain patients.",
         )
-
-
-def _methods(page: Page, found: CohortAnalysis) -> None:
-    method = found.method
-    used = some(
-        (f"{row.features:,} {OMICS[str(row.Index)].features} ({row.scale})" for row in method.omics.itertuples()),
-        len(OMICS),
-    )
-    page.methods.append(
-        f"Subtypes were found with Latentome {version('latentome')} (seed {method.seed}) in {used}. Features were "
-        "standardised, expression on a log scale, and clipped at three standard deviations."
-    )
-    if method.is_integrated:
-        page.methods.append(
-            "Each omic's principal components were weighted by their correlation with their mean among a patient's "
-            "neighbours in the other omics. An omic that a patient lacked was drawn from its "
-            "distribution given the rest."
-        )
-    if method.batch_key is not None:
-        page.methods.append(f"The mean of each '{method.batch_key}' was removed.")
-    if not method.n_networks:
-        page.methods.append("These are a panel, on which logistic regressions mimic a VQ-RIM model (Chen et al.).")
-    elif method.n_networks == 1:
-        page.methods.append("One VQ-RIM network (Chen et al.) was trained with the published settings.")
-    else:
-        page.methods.append(
-            f"{method.n_networks} VQ-RIM networks (Chen et al.) were each trained on a random share of the patients "
-            "and features. "
-            + (
-                "Their outputs were clustered by k-means into the number of subtypes that was given."
-                if method.n_subtypes_asked
-                else "The patients were divided at gaps, and where refits reproduced classes that lie well apart. "
-                f"Large groups that differed from one Gaussian (p ≤ {LEVEL:g}) were sliced by k-means on the networks' "
-                f"outputs, with a preference for about {method.usual_subtypes} subtypes in all."
-            )
-        )
-    page.methods.append(
-        f"Labels of {method.n_anchored} class(es) served as anchors; survival took no part."
-        if method.n_anchored
-        else "Neither survival nor established labels took part."
-    )
-    if not found.is_training_data:
-        page.methods.append(
-            "The model was applied to this cohort without retraining"
-            + (", after estimating each gene's offset and scale in it." if method.is_adapted else ".")
-        )
-    if found.calls["by_ranks"].any():
-        page.methods.append(
-            "Patients that did not fit as they were had their genes' ranks mapped to the training distribution, and "
-            "were placed by a factor model that allows an offset for each gene."
-        )
-    if found.survival is not None:
-        page.methods.append(
-            f"Survival was compared by the log-rank test with {found.survival.log_rank.n_permutations:,} "
-            "permutations, and by Cox regression with Efron's rule for ties; proportional hazards were checked on "
-            "scaled Schoenfeld residuals. Rates are Kaplan-Meier estimates with log-log intervals, and "
-            "concordance is Harrell's."
-        )
-        if found.survival.strata:
-            page.methods.append(f"The Cox models were stratified by {some(found.survival.strata)}.")
-    page.references.append(VQ_RIM_PAPER)

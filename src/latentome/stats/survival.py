@@ -9,13 +9,18 @@ import pandas as pd
 import scipy
 from scipy.special import chdtrc, ndtr
 
+LEAST_FOLLOWED = 10
 # Few enough for the processor's cache.
 _LABELS_AT_ONCE = 100_000
 _PAIRS_AT_ONCE = 1_000_000
 
 
 def kaplan_meier(time: np.ndarray, event: np.ndarray) -> pd.DataFrame:
-    """By time, from 0: `survival`, its 95% log-log interval `lower` and `upper`, `at_risk` and `censored`."""
+    """By time, from 0: `survival`, its 95% log-log interval `lower` and `upper`, `at_risk` and `censored`.
+
+    It `is_followed` while enough of the patients, with or without an event, would still be under observation. Past
+    that, one event can halve the estimate.
+    """
     estimate = scipy.stats.ecdf(scipy.stats.CensoredData.right_censored(time, event == 0)).sf
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         # SciPy warns that it has no interval where the estimate is 0 or 1. There the interval is the estimate itself.
@@ -28,6 +33,9 @@ def kaplan_meier(time: np.ndarray, event: np.ndarray) -> pd.DataFrame:
     leaving = np.bincount(place[:-1], minlength=len(times))
     curve["at_risk"] = leaving[::-1].cumsum()[::-1]
     curve["censored"] = np.bincount(place[:-1], event == 0, len(times))
+    # Peto's effective sample size.
+    observed = curve["at_risk"] / curve["survival"].shift(fill_value=1)
+    curve["is_followed"] = observed >= min(LEAST_FOLLOWED, len(time) / 2)
     return curve
 
 
@@ -37,13 +45,15 @@ def median_survival(curve: pd.Series) -> float:
 
 
 def survival_at(curve: pd.DataFrame, times: Sequence[float]) -> pd.DataFrame:
-    """`survival`, `lower`, `upper` and `at_risk` of `kaplan_meier`. Past the last follow-up, survival is not known."""
+    """The columns of `kaplan_meier` but `censored`. Past the last follow-up, survival is not known."""
     rates = curve[["survival", "lower", "upper"]].reindex(pd.Index(times, float, name="time"), method="ffill")
-    at_risk = np.append(curve["at_risk"], 0)[curve.index.searchsorted(list(times))]
+    following = curve.index.searchsorted(list(times))
+    at_risk = np.append(curve["at_risk"], 0)[following]
     rates.loc[(at_risk == 0) & (rates["survival"] > 0)] = np.nan
     # With no event yet, the usual interval has no width. This is the exact one for those still at risk.
     rates["lower"] = rates["lower"].mask(rates["survival"] == 1, 0.025 ** (1 / at_risk.clip(1)))
-    return rates.assign(at_risk=at_risk)
+    is_followed = curve["is_followed"].to_numpy()[following.clip(max=len(curve) - 1)]
+    return rates.assign(at_risk=at_risk, is_followed=is_followed & rates["survival"].notna())
 
 
 def concordance(time: np.ndarray, event: np.ndarray, risk: np.ndarray, strata: np.ndarray) -> float:

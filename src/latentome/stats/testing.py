@@ -5,6 +5,8 @@ import scipy
 
 from latentome.stats.clusters import cross_table
 
+LARGEST_FDR = 0.05
+
 
 def holm(p: np.ndarray) -> np.ndarray:
     from statsmodels.stats.multitest import multipletests

@@ -295,6 +295,7 @@ class Map(TypedDict):
 
 class CellModel(TypedDict):
     seed: int
+    n_cells: int | None  # None where format 1 did not say
     batch_key: str | None
     autoencoder: Autoencoder
     components: Components | None
@@ -307,6 +308,7 @@ class CellModel(TypedDict):
     profiles: Profiles | None  # None where format 1 stored none
     states: States | None
     map: Map | None
+    source: str | None  # the names of the training files, if a command made the model
 
 
 # VQRIM.
@@ -397,8 +399,16 @@ class TumorPreparation(TypedDict):
 
 class Risks(TypedDict):
     endpoint: str
+    unit: str
     observed: Array  # events in each leaf
     expected: Array
+    times: list[float]
+    rates: Array  # nodes x times x (survival, lower, upper)
+
+
+class LabelCounts(TypedDict):
+    names: list[str]
+    counts: Array  # leaves x names
 
 
 class TumorModel(TypedDict):
@@ -413,7 +423,9 @@ class TumorModel(TypedDict):
     features: list[str]
     means: Array  # leaves x features, standardised
     is_adapted: bool
+    source: str | None  # as for cells
     risks: Risks | None
+    label_counts: LabelCounts | None
 
 
 # By the "kind" in model.json.

@@ -81,6 +81,11 @@ def open_model(folder: Path) -> SavedModel:
     return SavedModel(kind, tree, arrays)
 
 
+def identity_of(folder: Path) -> str:
+    """The start of a saved model's checksum, by which two reports can be seen to be of one model."""
+    return str(json.loads((folder / DESCRIPTION).read_bytes())["checksum"][:8])
+
+
 def _checksum(kind: str, tree: object, weights: bytes) -> str:
     """Of the content and not the text, so that a change of line ends on the way does no harm."""
     return hashlib.sha256(json.dumps([kind, tree], sort_keys=True).encode() + weights).hexdigest()

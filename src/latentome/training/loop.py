@@ -44,7 +44,7 @@ def train(optimiser: Optimiser, loss_at: Callable[[int], Tensor], description: s
     if not all(tensor.isfinite().all() for tensor in live):
         raise _diverged()
     if rollbacks:
-        warn(f"The loss was not finite {rollbacks} time(s); training went back and went on at a lower rate.")
+        warn(f"The loss was not finite in {rollbacks} of the steps; training went back and went on at a lower rate.")
     return losses
 
 

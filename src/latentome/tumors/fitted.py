@@ -7,38 +7,15 @@ import numpy as np
 import pandas as pd
 
 from latentome.data.calls import calls, shown_labels
-from latentome.data.outcomes.find import Outcome
 from latentome.data.scales import SCALES
 from latentome.discovery.centres import class_means
 from latentome.discovery.ensemble import Ensemble
 from latentome.discovery.linear import LinearBorders
 from latentome.discovery.single import SingleNetwork
 from latentome.discovery.tree import Tree
-from latentome.stats.survival import observed_and_expected, relative_risk
+from latentome.tumors.memory import LabelCounts, Risks
 from latentome.tumors.preparation.features import Preparation, Prepared
 from latentome.tumors.settings import FitOptions, Settings
-
-
-@dataclass(frozen=True)
-class Risks:
-    """The events of the training patients in each leaf, and those `expected` if all patients had one hazard."""
-
-    endpoint: str
-    observed: np.ndarray
-    expected: np.ndarray
-
-    @classmethod
-    def of(cls, outcome: Outcome, called: "Calls", tree: Tree) -> "Risks":
-        is_known = outcome.time.notna().to_numpy() & called.table["familiar"].to_numpy()
-        time = outcome.time.to_numpy()[is_known]
-        event = outcome.event.to_numpy(float)[is_known]
-        leaves = np.searchsorted(tree.leaves, called.leaves[is_known])
-        return cls(outcome.endpoint, *observed_and_expected(time, event, leaves, len(tree.leaves)))
-
-    def relative(self, tree: Tree) -> np.ndarray:
-        """For each subtype: observed over expected."""
-        membership = tree.membership[:, tree.leaves]
-        return relative_risk(membership @ self.observed, membership @ self.expected)
 
 
 @dataclass(frozen=True)
@@ -59,7 +36,9 @@ class Fitted:
     features: list[str]
     means: np.ndarray
     is_adapted: bool = False
+    source: str | None = None
     risks: Risks | None = None
+    label_counts: LabelCounts | None = None
 
     def was_fitted_on(self, leaves: np.ndarray) -> bool:
         """Whether a cohort has the training cohort's number of patients in every leaf, but for a few outliers."""
@@ -145,6 +124,11 @@ class Calls:
     def assigned(self) -> pd.Series:
         """With NaN for the unfamiliar patients."""
         return self.table["label"].where(self.table["familiar"])
+
+    @property
+    def assigned_leaves(self) -> np.ndarray:
+        """With -1 for the unfamiliar patients."""
+        return np.where(self.table["familiar"], self.leaves, -1)
 
     def without_calls_by_ranks(self) -> "Calls":
         novelty = np.where(self.prepared.is_by_ranks, np.inf, self.prepared.novelty)

@@ -28,7 +28,8 @@ from latentome.store.models import SavedModel
 from latentome.training.model import Model
 from latentome.training.runtime import limited_threads, one_thread, pick_device
 from latentome.tumors.adapting import adapted, is_centred, require_usual_mix
-from latentome.tumors.fitted import Calls, Fitted, Risks, leaf_means
+from latentome.tumors.fitted import Calls, Fitted, leaf_means
+from latentome.tumors.memory import LabelCounts, Risks
 from latentome.tumors.placing import placement_of
 from latentome.tumors.preparation.choosing import offered_omics
 from latentome.tumors.preparation.features import Preparation, Prepared
@@ -293,7 +294,7 @@ class VQRIM(Model[Fitted], Recuttable):
         event: str | None = None,
         max_follow_up: float | None = None,
     ) -> Self:
-        """Keep how survival ranks the subtypes, for `analyse_cohort` to test in other cohorts. No call changes.
+        """Keep how each subtype fared, for `analyse_cohort` to quote and to test in other cohorts. No call changes.
 
         Parameters
         ----------
@@ -308,7 +309,27 @@ class VQRIM(Model[Fitted], Recuttable):
             A new model.
         """
         outcome = require_outcome(cohort.obs, endpoint=endpoint, time=time, event=event, max_follow_up=max_follow_up)
-        return self._changed(risks=Risks.of(outcome, self.call(cohort, is_training_data=True), self._tree))
+        leaves = self.call(cohort, is_training_data=True).assigned_leaves
+        return self._changed(risks=Risks.of(outcome, leaves, self._tree))
+
+    def remember_labels(self, cohort: AnnData, labels_key: str) -> Self:
+        """Keep how many patients of each subtype have each established label, to describe it by. No call changes.
+
+        Parameters
+        ----------
+        cohort
+            The training cohort.
+        labels_key
+            The column of established labels.
+
+        Returns
+        -------
+        VQRIM
+            A new model.
+        """
+        labels = as_text(cohort.obs[require_column(cohort.obs, labels_key, "the established labels")])
+        leaves = self.call(cohort, is_training_data=True).assigned_leaves
+        return self._changed(label_counts=LabelCounts.of(labels.mask(labels == UNASSIGNED), leaves, self._tree))
 
     @classmethod
     def restored(cls, saved: SavedModel, *, device: str, n_threads: int | None) -> Self:

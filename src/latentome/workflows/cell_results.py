@@ -38,5 +38,4 @@ def write_results(run: Run, analysis: CellAnalysis, cells: AnnData) -> list[str]
 
     page = run.page("Single cells: a fitted model" if analysis.is_training_data else "Single cells: predictions")
     describe_cells(page, analysis)
-    page.write(run.remarks)
-    return page.findings
+    return page.write(run.remarks)

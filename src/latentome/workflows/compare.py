@@ -28,8 +28,9 @@ def cells(
 ) -> list[str]:
     fitting = with_labels_key(fitting, source)
     with started("cells compare", common, source, fitting, model, repeats, data=data) as run:
+        counts = read(data, source)
         comparison = compare_cells(
-            read(data, source),
+            counts,
             labels_key=fitting.labels_key,
             unlabeled=fitting.unlabeled,
             n_genes=fitting.n_genes,
@@ -41,9 +42,8 @@ def cells(
         if len(comparison.sweeps):
             run.write("sweeps", comparison.sweeps)
         page = run.page("Models for single cells, compared")
-        describe_cell_comparison(page, comparison)
-        page.write(run.remarks)
-        return page.findings
+        describe_cell_comparison(page, comparison, counts.n_obs)
+        return page.write(run.remarks)
 
 
 def tumors(
@@ -64,5 +64,4 @@ def tumors(
         run.write("comparison", comparison.table)
         page = run.page("Methods for tumour subtypes, compared")
         describe_tumor_comparison(page, comparison, n_epochs)
-        page.write(run.remarks)
-        return page.findings
+        return page.write(run.remarks)

@@ -25,7 +25,7 @@ def demo(common: Common) -> list[str]:
             (run.folder / name).mkdir()
             with collected_remarks() as remarks:
                 note(f"These {name} are simulated.")
-                findings += job(Run(run.folder / name, remarks), common)
+                findings += job(Run(run.folder / name, remarks, "a simulation"), common)
     return findings
 
 

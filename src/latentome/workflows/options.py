@@ -85,6 +85,7 @@ class Common(Options):
     seed: int = option("The same seed gives the same result.", default=0)
     device: str = option("auto, cpu or cuda.", default="auto")
     threads: int | None = option("By default one for each core, up to 8.")
+    no_names: bool = option("Leave the patients' names out of the report and figures.", "--no-names", default=False)
 
     @property
     def runtime(self) -> dict[str, Any]:

@@ -40,6 +40,8 @@ def predict(
 
         if not data:
             raise InputError("There is nothing to read. Name the cells' file or folder after the model.")
+        if common.no_names:
+            raise InputError("This is a model of single cells, which has no use for --no-names.")
         _refuse_options("single cells", cohort_source, cohort_results)
         with started("predict", common, cell_source, cell_results, model=folder, adapt=adapt, data=data) as run:
             return cells.predict_in(run, model, cells.read(data, cell_source), wanted=cell_results, adapt=adapt)

@@ -13,13 +13,13 @@ from typing import Any
 
 import pandas as pd
 
-from latentome.errors import InputError
+from latentome.errors import InputError, some
 from latentome.io.files import checksum
 from latentome.io.write.tables import write_csv
 from latentome.progress import Remarks, collected_remarks, logger
 from latentome.report.page import Page
 from latentome.store.folders import beside, files_in, staged
-from latentome.store.models import DESCRIPTION
+from latentome.store.models import DESCRIPTION, identity_of
 from latentome.training.runtime import limited_threads, require_runtime
 from latentome.workflows.options import Common, Options
 
@@ -29,17 +29,29 @@ _LIBRARIES = ("latentome", "torch", "numpy", "scipy", "pandas", "anndata", "scik
 
 @dataclass(frozen=True)
 class Run:
-    """`folder` is where to write now; it becomes the output folder when the run ends well."""
+    """`folder` is where to write now; it becomes the output folder when the run ends well.
+
+    `data` names the input files for a reader. `applied` is the folder of the saved model that the run was given.
+    """
 
     folder: Path
     remarks: Remarks
+    data: str
+    applied: Path | None = None
+    has_names: bool = True
 
     @property
     def model_folder(self) -> Path:
         return self.folder / "model"
 
     def page(self, title: str) -> Page:
-        return Page(title, self.folder)
+        model = ""
+        if self.applied is not None:
+            model = f"{_short(self.applied.resolve())} (id {identity_of(self.applied)})"
+        elif self.model_folder.exists():
+            model = f"Saved with this report (id {identity_of(self.model_folder)})"
+        # A file may be named after its patient.
+        return Page(title, self.folder, self.data if self.has_names else "", model, self.has_names)
 
     def write(self, name: str, table: pd.DataFrame | None) -> None:
         """As CSV, if there is a table. An index is written if it has a name."""
@@ -62,7 +74,9 @@ def started(command: str, common: Common, *options: Options, **arguments: Any) -
     start = time.perf_counter()
     staging = staged(common.out, ours=_files_of_earlier_run(common.out), overwrite=common.force, option="--force")
     with staging as folder, collected_remarks() as remarks, limited_threads(common.threads):
-        run = Run(folder, remarks)
+        applied = arguments.get("model")
+        data = some((_short(path) for path in inputs if path != applied), 4)
+        run = Run(folder, remarks, data, applied, has_names=not common.no_names)
         try:
             yield run
             record = {
@@ -83,6 +97,11 @@ def started(command: str, common: Common, *options: Options, **arguments: Any) -
                 kept = run.model_folder.rename(beside(folder, "model"))
                 logger.warning("The run did not finish, but the fitted model is kept in %s.", kept)
             raise
+
+
+def _short(path: Path) -> str:
+    """With its folder, which tells one mrna.tsv from another, but not the whole way to it."""
+    return "/".join(path.parts[-2:]).removeprefix("/")
 
 
 def _require_inputs(inputs: list[Path], out: Path) -> None:

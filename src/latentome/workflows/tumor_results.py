@@ -32,10 +32,9 @@ def write_results(run: Run, analysis: CohortAnalysis) -> list[str]:
     _write_survival(run, "survival", analysis.survival)
     _write_survival(run, "established_survival", analysis.established_survival)
 
-    page = run.page("Tumour subtypes" if analysis.is_training_data else "Tumour subtypes in a new cohort")
+    page = run.page("Tumour subtypes" if analysis.is_training_data else "Tumour subtypes of new patients")
     describe_cohort(page, analysis)
-    page.write(run.remarks)
-    return page.findings
+    return page.write(run.remarks)
 
 
 def _write_survival(run: Run, name: str, survival: SurvivalAnalysis | None) -> None:

@@ -42,6 +42,9 @@ def fit_in(run: Run, model: VQRIM, cohort: AnnData, fitting: CohortFit, wanted: 
     questions = questions_of(cohort, wanted, fitting.anchors_key)
     keywords: dict[str, Any] = asdict(fitting) | {"pretrain": [read_cohort(path) for path in fitting.pretrain]}
     model.fit(cohort, omics=keywords.pop("fit_omics") or None, **keywords)
+    model = model.with_source(run.data)
+    if questions.established is not None:
+        model = model.remember_labels(cohort, questions.established)
     if questions.outcome is not None:
         model = model.remember_survival(
             cohort, endpoint=wanted.endpoint, time=wanted.time, event=wanted.event, max_follow_up=wanted.max_follow_up
@@ -72,8 +75,7 @@ def panel(folder: Path, mrna: Path | None, *, n_genes: int, source: CohortInput,
         run.write("panel_calls", found.calls.rename_axis("sample"))
         page = run.page("A panel of genes")
         describe_panel(page, found)
-        page.write(run.remarks)
-        return page.findings
+        return page.write(run.remarks)
 
 
 def questions_of(cohort: AnnData, wanted: CohortResults, anchors_key: str | None = None) -> Questions:

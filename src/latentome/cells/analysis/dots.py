@@ -18,7 +18,7 @@ from latentome.errors import InputError, some
 def gene_places(var: pd.DataFrame, names: Sequence[str]) -> dict[str, int]:
     """By any name that a gene is known by."""
     wanted = list(dict.fromkeys(names))
-    places = Genes.of(pd.DataFrame(index=wanted)).locate_in(Genes.of(var)) if wanted else np.zeros(0, int)
+    places = Genes.named(wanted).locate_in(Genes.of(var)) if wanted else np.zeros(0, int)
     if (places < 0).any():
         raise InputError(f"The data has no gene {some(np.array(wanted)[places < 0])}. It has {some(var.index, 3)}.")
     return dict(zip(wanted, places.tolist(), strict=True))

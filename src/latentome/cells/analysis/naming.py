@@ -96,7 +96,7 @@ def names_for(
             rows.append([np.nan, best, "", name if best >= _LEAST_SCORE else np.nan])
             continue
         shown = evidence.loc[group, places[name][0]].sort_values(ascending=False)
-        telling = [genes.symbols[place] or genes.names[place] for place in shown.index[shown >= _LEAST_EVIDENCE]]
+        telling = genes.take(shown.index[shown >= _LEAST_EVIDENCE]).readable
         rows.append([name, best, ", ".join(telling), other if second >= _LEAST_SCORE else np.nan])
     table = pd.DataFrame(rows, evidence.index.rename("state"), ["suggested_name", "score", "evidence", "runner_up"])
     return table.astype({"suggested_name": object, "runner_up": object})
@@ -116,7 +116,7 @@ def _evidence(matrix: Any, groups: pd.Series) -> pd.DataFrame:
 def marker_places(markers: Mapping[str, Sequence[str]], genes: Genes) -> dict[str, tuple[list[int], list[int]]]:
     """For each name that has any marker among `genes`: the places of those for it, and of those against it."""
     listed = pd.Index(sorted({gene.removeprefix("-").upper() for own in markers.values() for gene in own}))
-    place_of = dict(zip(listed, Genes.of(pd.DataFrame(index=listed)).locate_in(genes).tolist(), strict=True))
+    place_of = dict(zip(listed, Genes.named(listed).locate_in(genes).tolist(), strict=True))
 
     def places(own: Sequence[str], *, against: bool) -> list[int]:
         return sorted(

@@ -64,8 +64,8 @@ def proportions_between(units: Units, shares: pd.DataFrame) -> pd.DataFrame:
     n_donors = len(set(units.donors[rows]))
     if design is None or len(rows) <= design.shape[1] or n_donors < 2:
         raise InputError(
-            f"Proportions cannot be tested with {n_donors} donors in {len(levels)} condition(s). It takes two "
-            "conditions, and more donors than conditions and covariates."
+            f"Proportions cannot be tested with so few donors ({n_donors}) or conditions ({len(levels)}). It takes "
+            "two conditions, and more donors than conditions and covariates."
         )
     table = shares.groupby(conditions).mean().T.add_prefix("share in ")
     p = []

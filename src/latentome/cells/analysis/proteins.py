@@ -39,9 +39,12 @@ class MarkerAgreement:
     def of(cls, model: SISUA, cells: AnnData) -> "MarkerAgreement":
         rows = sample_of(cells.n_obs, _MOST_CELLS_FOR_MARKERS, np.random.default_rng(0))
         proteins = measured_proteins(model, cells).iloc[rows].reset_index(drop=True)
-        markers = model.fitted.markers
+        markers = {protein: gene for protein, gene in model.fitted.markers.items() if proteins[protein].std() > 0}
         if not markers:
-            raise InputError("The model knows no marker gene of its proteins. Name some with markers= when fitting.")
+            raise InputError(
+                "The model knows no marker gene of any protein that these cells measured. Name some with markers= "
+                "when fitting."
+            )
         matrix, var = gene_counts(cells, None)
         sample = AnnData(take(matrix, rows), var=var)
         counts = take_columns(sample.X, model.fitted.autoencoder.preparation.genes.locate_in(Genes.of(var)))

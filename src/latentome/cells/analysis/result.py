@@ -10,6 +10,7 @@ from anndata import AnnData
 from latentome.cells.analysis.design import Design, Samples
 from latentome.cells.analysis.dots import Dots, gene_levels, gene_places
 from latentome.cells.analysis.given_labels import LabelCheck, given_labels, with_gaps_filled
+from latentome.cells.analysis.method import Method
 from latentome.cells.analysis.naming import names_for, profiles_of
 from latentome.cells.analysis.proteins import ProteinAnalysis
 from latentome.cells.analysis.quality import doubts_about, least_genes, quality
@@ -17,6 +18,7 @@ from latentome.cells.analysis.study import Study
 from latentome.cells.markers import gene_effects
 from latentome.cells.model import SISUA
 from latentome.data.calls import UNASSIGNED, Annotations
+from latentome.data.classes import commonest
 from latentome.data.features import gene_counts, stored_antibodies
 from latentome.data.genes import Genes
 from latentome.data.keys import PREFIX, PROTEINS
@@ -27,38 +29,6 @@ from latentome.stats.markers import top_markers
 
 _MARKERS_PER_STATE = 100
 _MARKERS_SHOWN = 48
-
-
-@dataclass(frozen=True)
-class Method:
-    """How the model was made. `losses` has each step's loss or NaN; `batch_key` is None if none was corrected for."""
-
-    seed: int
-    n_genes: int
-    n_proteins: int
-    n_labels: int
-    n_states: int
-    n_latent: int
-    gene_likelihood: str
-    batch_key: str | None
-    is_adapted: bool
-    losses: np.ndarray
-
-    @classmethod
-    def of(cls, model: SISUA) -> "Method":
-        fitted = model.fitted
-        return cls(
-            seed=fitted.seed,
-            n_genes=len(model.genes),
-            n_proteins=len(model.proteins),
-            n_labels=len(model.labels),
-            n_states=len(model.states),
-            n_latent=model.settings.n_latent,
-            gene_likelihood=model.settings.gene_likelihood,
-            batch_key=fitted.batch_key if fitted.autoencoder.batch_names else None,
-            is_adapted=fitted.autoencoder.is_adapted,
-            losses=fitted.losses,
-        )
 
 
 @dataclass(frozen=True)
@@ -88,11 +58,15 @@ class CellAnalysis:
         Cells x latent, and cells x 2 on the model's map.
     populations
         Those that the training data lacks: their `cells`, `share`, `nearest` label and telling `genes`.
+    unassigned
+        How many cells are unassigned, by the reason.
     least_genes
         A cell with fewer genes is flagged as of low quality.
     labels, states
         For each class: its number of `cells`, their `share` and their `mean_confidence`. A state also has what
         `suggest_names` gives, and any `doubt` that it is a cell type.
+    state_labels
+        For each state: the shares of its commonest labels, given or else predicted.
     label_confusion
         The held-out training cells, by given label (rows) and call (columns).
     label_check
@@ -119,10 +93,12 @@ class CellAnalysis:
     embedding: np.ndarray
     places: np.ndarray
     populations: pd.DataFrame | None
+    unassigned: pd.Series
     least_genes: int
     labels: pd.DataFrame | None
     label_confusion: pd.DataFrame | None
     states: pd.DataFrame | None
+    state_labels: dict[str, dict[str, float]]
     label_check: LabelCheck | None
     tree: pd.DataFrame | None
     state_effects: pd.DataFrame | None
@@ -209,6 +185,7 @@ def analyse_cells(
     )
     given = None if labels_key is None else given_labels(cells.obs, labels_key, unlabeled, model.labels)
     matrix, var = gene_counts(cells, layer)
+    genes = Genes.of(var)
     asked_genes = gene_places(var, show_genes)
     annotations = model.annotations(cells, layer, is_training_data=is_training_data)
     own_samples = next((cells.obs[name] for name in (design.sample, design.batch) if name), None)
@@ -216,7 +193,7 @@ def analyse_cells(
 
     states = effects = None
     if model.states:
-        states = _class_table(table, "state").join(names_for(matrix, table["state"], Genes.of(var), markers))
+        states = _class_table(table, "state").join(names_for(matrix, table["state"], genes, markers))
         states["doubt"] = doubts_about(table["state"], table, profiles_of(matrix, table["state"]))
         table["suggested_name"] = table["state"].astype(object).map(states["suggested_name"]).astype("category")
     if len(model.states) > 1:
@@ -252,16 +229,18 @@ def analyse_cells(
 
     return CellAnalysis(
         is_training_data=is_training_data,
-        method=Method.of(model),
+        method=Method.of(model, genes),
         cells=table,
         embedding=annotations.embedding,
         places=places,
         populations=None if is_training_data or model.fitted.profiles is None else annotations.populations,
+        unassigned=_why_unassigned(table).value_counts(),
         least_genes=least_genes(len(var)),
         labels=_class_table(table, "label") if model.labels else None,
         label_confusion=label_confusion(model) if model.labels else None,
         label_check=LabelCheck.of(given, table, model.labels) if model.labels and given is not None else None,
         states=states,
+        state_labels=_state_labels(table, table.get("label") if given is None else given),
         tree=model.tree if model.states else None,
         state_effects=effects,
         state_markers=None if effects is None else _state_markers(effects),
@@ -271,6 +250,24 @@ def analyse_cells(
         cell_map=CellMap(rows, places[rows], own_columns, shown.obsm.get(PROTEINS, pd.DataFrame()), levels),
         dots=Dots.of(levels, groups.iloc[rows]) if groups is not None and levels.size else None,
     )
+
+
+def _why_unassigned(cells: pd.DataFrame) -> pd.Series:
+    """For each unassigned cell, the first reason that holds."""
+    cells = cells[~cells["familiar"]]
+    reasons = {
+        "with no counts": cells["depth"] == 0,
+        "in a population that the training data lacks": cells.get("population", pd.Series(index=cells.index)).notna(),
+        "of low quality, and unlike any training cell": cells["low_quality"],
+    }
+    return pd.Series(np.select(list(reasons.values()), list(reasons), "unlike any training cell"))
+
+
+def _state_labels(cells: pd.DataFrame, labels: pd.Series | None) -> dict[str, dict[str, float]]:
+    if labels is None or "state" not in cells:
+        return {}
+    counts = labels.groupby(cells["state"].array, observed=True).value_counts().unstack(fill_value=0)
+    return {str(state): commonest(own) for state, own in counts.iterrows()}
 
 
 def _types_to_test(cells: pd.DataFrame, states: pd.DataFrame | None, given: pd.Series | None) -> pd.Series:
@@ -299,7 +296,9 @@ def label_confusion(model: SISUA) -> pd.DataFrame:
 def _class_table(cells: pd.DataFrame, kind: str) -> pd.DataFrame:
     by_class = cells[f"{kind}_confidence"].groupby(cells[kind], observed=False)
     columns = {"cells": by_class.size(), "share": by_class.size() / len(cells), "mean_confidence": by_class.mean()}
-    return pd.DataFrame(columns).rename_axis(kind)
+    table = pd.DataFrame(columns).rename_axis(kind)
+    # A confidence is that of the best class, which an unassigned cell is not given.
+    return table.assign(mean_confidence=table["mean_confidence"].mask(table.index == UNASSIGNED))
 
 
 def _state_markers(effects: pd.DataFrame) -> pd.DataFrame:

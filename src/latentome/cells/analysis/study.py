@@ -20,7 +20,6 @@ class Study:
     `n_left_out` cells were unassigned or of doubtful quality.
     """
 
-    levels: list[str]
     covariates: list[str]
     confounded_with: str | None
     n_left_out: int
@@ -49,7 +48,6 @@ class Study:
             warn(str(error))
             return None
         return cls(
-            levels=units.levels,
             covariates=units.covariate_names,
             confounded_with=design.confounded_with,
             n_left_out=int(types.isna().sum()),

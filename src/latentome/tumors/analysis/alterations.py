@@ -12,9 +12,8 @@ from latentome.data.omics import CNV, MUTATIONS, Omic, columns_by_omic, values_o
 from latentome.data.scales import copy_number_scale
 from latentome.stats.components import unit_rows
 from latentome.stats.maps import rows_to_show
-from latentome.stats.testing import false_discovery_rate
+from latentome.stats.testing import LARGEST_FDR, false_discovery_rate
 
-LARGEST_FDR = 0.05
 # One copy more or fewer in under half of the cells.
 LEAST_LOG_RATIO = 0.3
 # On each scale, the value that each change reaches.

@@ -45,7 +45,7 @@ class GeneSets:
         var = var_of(cohort, omic, offered[omic])
         genes = Genes.of(var)
         named = pd.Index(sorted({gene for own in gene_sets.values() for gene in own}))
-        place_of = dict(zip(named, Genes.of(pd.DataFrame(index=named)).locate_in(genes), strict=True))
+        place_of = dict(zip(named, Genes.named(named).locate_in(genes), strict=True))
         found = {name: sorted({place_of[gene] for gene in own} - {-1}) for name, own in gene_sets.items()}
         found = {name: places for name, places in found.items() if len(places) >= _LEAST_SET_SIZE}
         if not found:

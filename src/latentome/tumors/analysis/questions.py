@@ -12,7 +12,7 @@ from latentome.errors import InputError, some
 from latentome.progress import note
 from latentome.tumors.analysis.adjustment import Adjustment
 from latentome.tumors.analysis.gene_sets import GeneSets
-from latentome.tumors.analysis.survival import times_for
+from latentome.tumors.outlook import times_for
 
 _USUAL_LABELS = ("subtype", "pam50", "molecular_subtype", "claudin_subtype", "expression_subtype", "PAM50Call_RNAseq")
 _MOST_LABELS = 40

@@ -30,49 +30,26 @@ from latentome.tumors.analysis.established import (
     established_labels,
     held_out_anchors,
 )
+from latentome.tumors.analysis.markers import shown_markers
+from latentome.tumors.analysis.method import Method
+from latentome.tumors.analysis.portraits import Portrait, portraits_from, remembered_portraits
 from latentome.tumors.analysis.questions import Questions
 from latentome.tumors.analysis.replication import SurvivalOrder, none_replicates, replication, survival_order
 from latentome.tumors.analysis.survival import SurvivalAnalysis, survival_of
 from latentome.tumors.analysis.views import ConsensusMatrix, MarkerHeatmap, PatientMap
-from latentome.tumors.fitted import Fitted
+from latentome.tumors.fitted import Calls
 from latentome.tumors.model import VQRIM
+from latentome.tumors.outlook import Outlook
 from latentome.tumors.settings import FitOptions
 
 UNCERTAIN_BELOW = 0.7
+_UNREADABLE = "too few of the model's features have usable values"
+_OTHER_CANCER = "the cohort may be of another cancer"
 _LEAST_TO_DESCRIBE = 10
 _MOST_TRACKS = 3
 _MOST_TRACK_CLASSES = 8
 # A permutation costs time in proportion to the patients.
 _PERMUTED_LABELS = 20_000_000
-
-
-@dataclass(frozen=True)
-class Method:
-    """How the model was made. `omics` is `VQRIM.omics`."""
-
-    seed: int
-    omics: pd.DataFrame
-    is_integrated: bool
-    batch_key: str | None
-    n_networks: int
-    n_subtypes_asked: int | None
-    usual_subtypes: int
-    n_anchored: int
-    is_adapted: bool
-
-    @classmethod
-    def of(cls, fitted: Fitted) -> "Method":
-        return cls(
-            seed=fitted.seed,
-            omics=fitted.omics,
-            is_integrated=fitted.is_integrated,
-            batch_key=fitted.preparation.batch_key,
-            n_networks=fitted.classifier.n_networks,
-            n_subtypes_asked=fitted.settings.n_subtypes,
-            usual_subtypes=fitted.settings.rules().usual_classes,
-            n_anchored=len(fitted.anchor_names),
-            is_adapted=fitted.is_adapted,
-        )
 
 
 @dataclass(frozen=True)
@@ -86,14 +63,18 @@ class CohortAnalysis:
     method
         The facts about the model that a methods section needs.
     calls
-        For each patient: `label` (which may be "unassigned"), `confidence`, `best_label`, `novelty`, `familiar`, and
-        whether it was called `by_ranks`.
+        For each patient: `label` (which may be "unassigned"), `confidence`, `best_label`, `novelty`, `familiar`,
+        whether it was called `by_ranks`, and `why_unassigned`.
     probabilities
         Patients x subtypes.
     sizes
         The number of patients with each label.
     n_uncertain
-        How many calls have a confidence below 0.7.
+        How many assigned patients have a confidence below 0.7.
+    portraits
+        For each subtype, in the training cohort: its commonest `labels`, its `high` and `low` features, its `changes`.
+    training_outlook
+        How each subtype fared in the training cohort, if the model remembers that.
     subtypes
         `VQRIM.subtypes`, which describes the training cohort.
     tree
@@ -140,6 +121,8 @@ class CohortAnalysis:
     probabilities: pd.DataFrame
     sizes: pd.Series
     n_uncertain: int
+    portraits: dict[str, Portrait]
+    training_outlook: Outlook | None
     subtypes: pd.DataFrame
     tree: pd.DataFrame
     levels: pd.DataFrame
@@ -243,12 +226,14 @@ def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_d
 
     called = model.call(cohort, is_training_data=is_training_data)
     has_subtypes = len(fitted.names) > 1
+    why_unassigned = _why_unassigned(called, is_training_data=is_training_data)
     replicated = None
     if has_subtypes and not is_training_data and cohort.n_obs >= _LEAST_TO_DESCRIBE:
         replicated = replication(fitted, cohort, called)
         if none_replicates(replicated):
             # Ranks can hardly tell a related cancer from another platform, and the cohort has now told.
             called = called.without_calls_by_ranks()
+            why_unassigned = why_unassigned.mask(why_unassigned.isna() & called.assigned.isna(), _OTHER_CANCER)
     labels = called.labels
     assigned = called.assigned
     has_evidence = is_training_data and fitted.classifier.evidence is not None
@@ -259,7 +244,7 @@ def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_d
         agreement = agreement_with(cohort, questions.established, labels, held_out)
 
     character = Character()
-    associated = described = heatmap = survival = established_survival = None
+    shown = associated = described = heatmap = survival = established_survival = None
     technical_subtypes = {}
     equalled = {}
     if has_enough and assigned.nunique() > 1:
@@ -277,22 +262,30 @@ def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_d
         # That the subtypes match the established labels is a finding of its own.
         unlabelled = cohort.obs.drop(columns=[anchors_key, questions.established], errors="ignore")
         equalled = look_alikes(labels, unlabelled, technical)
-        heatmap = MarkerHeatmap.of(model, cohort, called, _tracks(cohort.obs, associated, questions.established))
+        if character.markers is not None and len(shown := shown_markers(character.markers)):
+            heatmap = MarkerHeatmap.of(cohort, called, shown, _tracks(cohort.obs, associated, questions.established))
         survival, established_survival = _survival(cohort, labels, questions, model.seed)
 
     calls = called.table.assign(label=labels, best_label=called.table["label"])
     calls["by_ranks"] = called.prepared.is_by_ranks
+    calls["why_unassigned"] = why_unassigned
+    portraits = remembered_portraits(fitted)
+    if is_training_data and has_enough:
+        by_label = None if agreement is None else agreement.cross_table
+        portraits = portraits_from(fitted.names, shown, by_label, character.alterations)
     order = None
     if replicated is not None and survival is not None and questions.outcome is not None:
         order = survival_order(fitted, called, questions.outcome)
     has_map = cohort.n_obs >= _LEAST_TO_DESCRIBE
     return CohortAnalysis(
         is_training_data=is_training_data,
-        method=Method.of(fitted),
-        calls=calls[["label", "confidence", "best_label", "novelty", "familiar", "by_ranks"]],
+        method=Method.of(fitted, called.prepared),
+        calls=calls[["label", "confidence", "best_label", "novelty", "familiar", "by_ranks", "why_unassigned"]],
         probabilities=called.probabilities,
         sizes=labels.value_counts(sort=False),
-        n_uncertain=int((calls["confidence"] < UNCERTAIN_BELOW).sum()),
+        n_uncertain=int((calls["familiar"] & (calls["confidence"] < UNCERTAIN_BELOW)).sum()),
+        portraits=portraits,
+        training_outlook=None if fitted.risks is None else fitted.risks.outlook(fitted.tree),
         subtypes=model.subtypes,
         tree=model.tree,
         levels=levels_of(fitted.tree, called.leaves, cohort.obs_names),
@@ -317,6 +310,12 @@ def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_d
         oncoprint=character.oncoprint,
         consensus=ConsensusMatrix.of(model, called) if has_evidence and has_subtypes else None,
     )
+
+
+def _why_unassigned(called: Calls, *, is_training_data: bool) -> pd.Series:
+    why = f"the values are unlike those of the {'other' if is_training_data else 'training'} patients"
+    reasons = pd.Series(np.where(np.isinf(called.prepared.novelty), _UNREADABLE, why), called.table.index, object)
+    return reasons.mask(called.table["familiar"])
 
 
 def _fit_options(model: VQRIM) -> FitOptions:

@@ -10,7 +10,7 @@ import pandas as pd
 from latentome.data.classes import class_names
 from latentome.data.columns import as_text, require_column
 from latentome.data.outcomes.find import Outcome, require_outcome
-from latentome.errors import InputError, require_between, require_count, some
+from latentome.errors import InputError, require_count, some
 from latentome.progress import warn
 from latentome.stats.cox import fit_cox, likelihood_ratio
 from latentome.stats.survival import (
@@ -22,10 +22,10 @@ from latentome.stats.survival import (
 )
 from latentome.stats.testing import holm
 from latentome.tumors.analysis.adjustment import Adjustment
+from latentome.tumors.outlook import Outlook, times_for
 
+UNADJUSTED = "nothing"
 _EVENTS_PER_TERM = 5
-_USUAL_YEARS = (1, 3, 5, 10)
-PER_YEAR = {"days": 365.25, "weeks": 365.25 / 7, "months": 12, "years": 1}
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,18 @@ class SurvivalAnalysis:
     curves
         Each group's Kaplan-Meier table.
     groups
-        Each group's patients, events and median, which is inf if it was not reached.
+        Each group's patients, events and median, which is inf if it was not reached. Unless `median_is_followed`, it
+        rests on under ten patients, and should not be quoted.
     rates
-        Each group's `survival` at fixed times, with its 95% interval and the number `at_risk`.
+        Each group's `survival` at fixed times, with its 95% interval, the number `at_risk`, and likewise `is_followed`.
+    outlook
+        The `rates` at one `time`: five years, if follow-up allows.
     log_rank
         The test of all groups: `statistic`, `p` by permutation, whether that `is_bound`, and `chi_square_p`.
     pairs
         The pairwise log-rank tests, with Holm's correction. Where `is_bound`, the true p may be far smaller.
+    n_pair_permutations
+        For each of those.
     concordance
         Harrell's C of the groups alone, where 0.5 is chance.
     reference, strata
@@ -64,8 +69,10 @@ class SurvivalAnalysis:
     curves: dict[str, pd.DataFrame]
     groups: pd.DataFrame
     rates: pd.DataFrame
+    outlook: Outlook
     log_rank: LogRank
     pairs: pd.DataFrame
+    n_pair_permutations: int
     concordance: float
     reference: str
     strata: list[str]
@@ -133,19 +140,6 @@ def analyse_survival(
     return analysis
 
 
-def times_for(outcome: Outcome, asked: Sequence[float]) -> list[float]:
-    """The usual years that follow-up reaches or, if its unit is not known, its quartiles, rounded."""
-    for time in asked:
-        require_between("Each of the times", time, 0)
-    if len(asked):
-        return sorted({float(time) for time in asked})
-    usual = [years * PER_YEAR.get(outcome.unit, np.inf) for years in _USUAL_YEARS]
-    reached = [time for time in usual if time <= outcome.time.max() + 1]
-    quartiles = sorted({float(f"{time:.2g}") for time in outcome.time.quantile([0.25, 0.5, 0.75])})
-    # Follow-up that was cut off at 1,825 days has reached five years.
-    return [min(time, outcome.time.max()) if outcome.unit == "days" else time for time in reached] or quartiles
-
-
 def survival_of(
     outcome: Outcome,
     groups: pd.Series,
@@ -173,6 +167,7 @@ def survival_of(
             "median": median_survival(curve["survival"]),
             "median_lower": median_survival(curve["lower"]),
             "median_upper": median_survival(curve["upper"]),
+            "median_is_followed": bool(curve["is_followed"].get(median_survival(curve["survival"]), False)),
         }
         for name, curve in curves.items()
     }
@@ -184,7 +179,8 @@ def survival_of(
 
     pairs = pd.DataFrame(combinations(names, 2), columns=["first", "second"])
     # Enough permutations that a p-value can still be small after the correction.
-    tests = [test(pair, min(n_permutations, 999 + 200 * len(pairs))) for pair in pairs.to_numpy()]
+    n_pair_permutations = min(n_permutations, 999 + 200 * len(pairs))
+    tests = [test(pair, n_pair_permutations) for pair in pairs.to_numpy()]
     pairs["p"] = [own.p for own in tests]
     pairs["adjusted_p"] = holm(pairs["p"].to_numpy())
     pairs["is_bound"] = [own.is_bound for own in tests]
@@ -196,21 +192,25 @@ def survival_of(
     ours = pd.DataFrame(indicators, groups.index[known], dtype=float)
     covariates = adjustment.covariates[known]
     adjusted = adjustment.design(covariates, event)
-    bases = {some(covariates.columns, 20) if covariates.shape[1] else "nothing": adjusted}
+    bases = {some(covariates.columns, 20) if covariates.shape[1] else UNADJUSTED: adjusted}
     if established is not None:
         older = adjustment.design(as_text(established)[known].astype("category").to_frame("established"), event)
         bases[some([*covariates.columns, "the established labels"], 20)] = pd.concat([adjusted, older], axis=1)
     hazards, gains = _cox_models(time, event, adjustment.strata[known], ours, bases)
-    rates = pd.concat({name: survival_at(curve, times) for name, curve in curves.items()}, names=["group"])
+    rates = pd.concat(
+        {name: survival_at(curve, times) for name, curve in curves.items()}, names=["group"]
+    ).reset_index()
     return SurvivalAnalysis(
         endpoint=outcome.endpoint,
         unit=outcome.unit,
         classes=classes,
         curves=curves,
         groups=summary,
-        rates=rates.reset_index(),
+        rates=rates,
+        outlook=Outlook.of(outcome.endpoint, outcome.unit, rates),
         log_rank=test(names, n_permutations),
         pairs=pairs,
+        n_pair_permutations=n_pair_permutations,
         concordance=fit_cox(time, event, ours, np.zeros(len(time), int)).concordance,
         reference=reference,
         strata=adjustment.strata_names,

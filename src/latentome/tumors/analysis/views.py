@@ -10,11 +10,14 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
 from latentome.data.columns import require_column
+from latentome.data.omics import OMICS, columns_by_omic, have_omic, values_of
+from latentome.data.scales import varies
 from latentome.discovery.ensemble import Ensemble
 from latentome.errors import InputError
 from latentome.stats.components import plane_of, unit_rows
 from latentome.stats.maps import rows_to_show, tsne
 from latentome.tumors.analysis.established import established_labels
+from latentome.tumors.analysis.markers import comparable
 from latentome.tumors.fitted import Calls
 from latentome.tumors.model import VQRIM
 
@@ -29,6 +32,7 @@ class PatientMap:
 
     planes: dict[str, np.ndarray]
     colourings: dict[str, pd.Series]
+    patients: list[str]
 
     @classmethod
     def of(cls, cohort: AnnData, called: Calls, established: str | None) -> "PatientMap":
@@ -38,7 +42,8 @@ class PatientMap:
         colourings = {"subtypes found": sample.labels}
         if established is not None:
             colourings["established labels"] = established_labels(cohort, established).iloc[rows]
-        return cls({"PC": plane_of(scores), "t-SNE": tsne(unit_rows(scores[:, :_AXES_FOR_TSNE]))}, colourings)
+        planes = {"PC": plane_of(scores), "t-SNE": tsne(unit_rows(scores[:, :_AXES_FOR_TSNE]))}
+        return cls(planes, colourings, list(sample.labels.index))
 
 
 @dataclass(frozen=True)
@@ -50,21 +55,37 @@ class MarkerHeatmap:
     order: np.ndarray
 
     @classmethod
-    def of(cls, model: VQRIM, cohort: AnnData, called: Calls, tracks: Sequence[str]) -> "MarkerHeatmap":
-        fitted = model.fitted
+    def of(cls, cohort: AnnData, called: Calls, markers: pd.DataFrame, tracks: Sequence[str]) -> "MarkerHeatmap":
+        """`markers` are from `shown_markers`."""
         rows = rows_to_show(cohort.n_obs, None, _MOST_COLUMNS)
         sample = called.take(rows)
         order = np.lexsort([-sample.table["confidence"], sample.labels.cat.codes])
-        strongest = np.argsort(-np.where(called.prepared.is_measured, fitted.effects, -np.inf), axis=1)
-        n_each = max(2, min(12, 48 // len(fitted.names)))
-        genes = pd.unique(strongest[:, :n_each].ravel())
-        has_omic = sample.prepared.has_omics[:, list(map(fitted.preparation.omic_of, genes))]
-        values = np.where(has_omic, sample.prepared.features[:, genes], np.nan).T
-        columns = {"subtype found": sample.labels}
+        columns = {"subtype": sample.labels}
         for name in tracks:
             columns[name] = cohort.obs[require_column(cohort.obs, name, "a track")].iloc[rows]
-        names = [fitted.features[gene] for gene in genes]
-        return cls(pd.DataFrame(values, names, sample.labels.index), columns, order)
+        # A gene that is high in one subtype and low in another stands with the first.
+        markers = markers.sort_values("direction", kind="stable").drop_duplicates("feature").sort_index()
+        values = _standardised(cohort, rows, markers["feature"])
+        several_omics = markers["modality"].nunique() > 1
+        prefixes = [OMICS[omic].prefix if several_omics else "" for omic in markers["modality"]]
+        return cls(values.set_axis(list(prefixes + markers["name"])), columns, order)
+
+
+def _standardised(cohort: AnnData, rows: np.ndarray, features: pd.Series) -> pd.DataFrame:
+    """Features x patients."""
+    parts = []
+    for omic, columns in columns_by_omic(cohort).items():
+        wanted = columns[cohort.var_names[columns].isin(features)]
+        if len(wanted):
+            # A patient's depth is judged from all of its genes.
+            used = columns if omic.is_expression else wanted
+            own_rows = rows[have_omic(values_of(cohort), wanted)[rows]]
+            values = values_of(cohort)[np.ix_(own_rows, used)]
+            is_varied = varies(values)
+            names = cohort.var_names[used[is_varied]]
+            parts.append(pd.DataFrame(comparable(omic, values[:, is_varied]), own_rows, names).filter(features))
+    table = pd.concat(parts, axis=1).reindex(index=rows, columns=features)
+    return ((table - table.mean()) / table.std()).T
 
 
 @dataclass(frozen=True)
