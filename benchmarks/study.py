@@ -18,6 +18,12 @@ LINEAGES = {
     "FCGR3A+ Monocytes": "monocyte or macrophage",
     "Dendritic cells": "dendritic cell",
     "Dendritic Cells": "dendritic cell",
+    "CD4 T": "T cell",
+    "CD8 T": "T cell",
+    "NK": "NK cell",
+    "B": "B cell",
+    "monocytes": "monocyte or macrophage",
+    "DCs": "dendritic cell",
     "Megakaryocytes": "platelet or megakaryocyte",
 }
 
@@ -73,8 +79,9 @@ def nulls():
 
 def names():
     """The share of cells whose state's suggested name is their lineage, with no label or protein in the fit."""
-    for name in ("pbmc4k_labels", "kang_controls"):
+    for name in ("pbmc4k_labels", "kang_controls", "pbmc5k_cite"):
         data = cells(name)
+        data.obsm.clear()
         truth = data.obs.cell_type.astype(object).map(LINEAGES).dropna()
         for seed in range(3):
             lt.SISUA(seed=seed).fit(data).fit_states(data).annotate(data)

@@ -23,6 +23,10 @@ def some(names: Iterable[object], limit: int = 5) -> str:
     return ", ".join(listed[:limit]) + rest or "none"
 
 
+def counted(count: float, noun: str, plural: str | None = None) -> str:
+    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
+
+
 def require_choice(name: str, value: object, choices: Iterable[object]) -> None:
     allowed = list(choices)
     if value not in allowed:

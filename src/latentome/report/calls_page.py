@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from latentome.errors import counted
 from latentome.report.page import Page
-from latentome.report.words import confidence_text, counted, listed, percent
+from latentome.report.words import confidence_text, listed, percent
 from latentome.tumors.analysis.result import UNCERTAIN_BELOW, CohortAnalysis
 
 # Up to so many patients each get a finding of their own.
@@ -23,7 +24,7 @@ def describe_each_call(page: Page, found: CohortAnalysis) -> None:
         if call["confidence"] < UNCERTAIN_BELOW:
             text += f" That is uncertain: {_next_best(found.probabilities).iloc[place]} is possible too."
         if call["by_ranks"]:
-            text += f" Its values are not on the model's scale, so it was {_BY_RANKS}. {_RELATED}."
+            text += f" Its values do not fit the model as they are, so it was {_BY_RANKS}. {_RELATED}."
         else:
             text += " Its values are like those of the training patients, so the model applies to it."
         page.finding(text)
@@ -37,7 +38,7 @@ def describe_doubts(page: Page, found: CohortAnalysis) -> None:
         page.finding(f"Left unassigned, because {why}: {counted(len(own), 'patient')}{names}.")
     if n_by_ranks := (calls["by_ranks"] & calls["familiar"]).sum():
         page.finding(
-            f"Called from the ranks of their genes, as their values are not on the model's scale: "
+            f"Called from the ranks of their genes, as their values do not fit the model as they are: "
             f"{counted(n_by_ranks, 'patient')}. That takes them to be of the model's cancer."
         )
     if found.n_uncertain:

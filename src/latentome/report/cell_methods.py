@@ -6,9 +6,10 @@ from latentome.cells.analysis.expression import LEAST_CELLS
 from latentome.cells.analysis.method import Method
 from latentome.cells.analysis.result import CellAnalysis
 from latentome.cells.analysis.study import Study
+from latentome.errors import counted
 from latentome.report.page import Page
 from latentome.report.references import DESEQ2_PAPER, PYDESEQ2_PAPER, SISUA_PAPER, VQ_RIM_PAPER
-from latentome.report.words import counted, listed
+from latentome.report.words import listed
 
 
 def describe_methods(page: Page, found: CellAnalysis) -> None:

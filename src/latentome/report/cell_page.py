@@ -4,14 +4,15 @@ import numpy as np
 import pandas as pd
 
 from latentome.cells.analysis.result import CellAnalysis
+from latentome.errors import counted
 from latentome.report import cell_figures as figures
 from latentome.report.cell_methods import describe_methods, training_cells
 from latentome.report.explorer import Layer, class_layer, explorer_data, level_layer
 from latentome.report.page import Page
 from latentome.report.protein_page import describe_proteins
-from latentome.report.states_page import describe_states
+from latentome.report.states_page import describe_states, show_state_tree
 from latentome.report.study_page import describe_study
-from latentome.report.words import counted, listed, percent
+from latentome.report.words import listed, percent
 
 _MOST_UNFAMILIAR = 0.25
 _LEAST_ACCURACY = 0.5
@@ -41,6 +42,8 @@ def describe_cells(page: Page, found: CellAnalysis) -> None:
         page.figure(
             "dot_plot", figures.dot_plot(found.dots), "Marker genes, in the raw counts of the cells on the map."
         )
+    if found.tree is not None and found.states is not None:
+        show_state_tree(page, found.tree, found.states.index)
     if found.labels is not None and found.label_confusion is not None:
         _labels(page, found, found.labels, found.label_confusion)
     if found.proteins is not None:
@@ -67,7 +70,7 @@ def _whether_it_holds(found: CellAnalysis) -> str:
         verdicts = here["verdict"][found.proteins.reliability["verdict"] == "good"]
         if len(verdicts):
             n_holding = verdicts.isin(["good", "fair"]).sum()
-            facts.append(f"{n_holding} of its {counted(len(verdicts), 'good protein')} that they measured still agree")
+            facts.append(f"the measurements confirm {n_holding} of its {counted(len(verdicts), 'best protein')}")
             passed.append(n_holding >= len(verdicts) / 2)
     if found.label_check is not None and found.label_check.accuracy is not None:
         facts.append(f"{percent(found.label_check.accuracy)} get the label that you gave them")
@@ -75,10 +78,10 @@ def _whether_it_holds(found: CellAnalysis) -> str:
 
     if familiar < 1 - _MOST_UNFAMILIAR:
         cure = "Trust no prediction for the unfamiliar ones. For the same tissue on another platform, try --adapt."
-        return f"The model does not hold for many of these cells: {listed(facts)}. {cure}"
+        return f"The model does not hold for many of these cells: {'; '.join(facts)}. {cure}"
     if not passed:
-        return f"The model seems to fit these cells: {listed(facts)}. They have no measurement to check it against."
-    return f"The model {'holds' if all(passed) else 'does not hold'} for these cells: {listed(facts)}."
+        return f"The model seems to fit these cells: {'; '.join(facts)}. They have no measurement to check it against."
+    return f"The model {'holds' if all(passed) else 'does not hold'} for these cells: {'; '.join(facts)}."
 
 
 def _map(page: Page, found: CellAnalysis) -> None:

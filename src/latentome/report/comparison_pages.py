@@ -2,12 +2,13 @@
 
 from importlib.metadata import version
 
+from latentome.errors import counted
 from latentome.papers.cells import CellComparison
 from latentome.papers.tumors import TumorComparison
 from latentome.report import comparison_figures as figures
 from latentome.report.page import Page
 from latentome.report.references import SISUA_PAPER, VQ_RIM_PAPER
-from latentome.report.words import counted, p_text
+from latentome.report.words import p_text
 
 
 def describe_cell_comparison(page: Page, comparison: CellComparison, n_cells: int) -> None:

@@ -27,14 +27,14 @@ class _Ground:
 
 
 _GROUNDS = {
-    GAP: _Ground("The data supports dividing {}: a gap lies between them.", "supported by a gap", 3),
+    GAP: _Ground("Divided by a gap in the data: {}.", "supported by a gap", 3),
     REPRODUCED: _Ground(
-        "The data supports dividing {}: they lie well apart, and refits agree.", "well apart, reproduced", 1.2
+        "Divided by the data, as well apart and alike in refits: {}.", "well apart and reproduced", 1.2
     ),
-    ANCHORS: _Ground("Your labels divide {}.", "set by your labels", 1.2, "-."),
-    CONVENTION: _Ground("Dividing {} is a convention: they are slices of one continuum.", "by convention", 1.2, "--"),
-    UNCONFIRMED: _Ground("There is no evidence for dividing {}.", "no evidence", 1.2, ":"),
-    UNTESTED: _Ground("Dividing {} was not tested.", "not tested", 1.2, "-", GREY),
+    ANCHORS: _Ground("Divided by your labels: {}.", "set by your labels", 1.2, "-."),
+    CONVENTION: _Ground("Divided by convention only, as slices of one continuum: {}.", "by convention", 1.2, "--"),
+    UNCONFIRMED: _Ground("Divided with no evidence for it: {}.", "without evidence", 1.2, ":"),
+    UNTESTED: _Ground("Divided with no test: {}.", "not tested", 1.2, "-", GREY),
 }
 
 
@@ -49,25 +49,27 @@ def divisions_in_cut(tree: pd.DataFrame) -> pd.DataFrame:
 
 
 def grounds_in_words(divisions: pd.DataFrame) -> str:
-    by_support = divisions.groupby("support")["sides"].agg(lambda sides: ", and ".join(sides))
+    by_support = divisions.groupby("support")["sides"].agg("; ".join)
     return " ".join(ground.sentence.format(by_support[kind]) for kind, ground in _GROUNDS.items() if kind in by_support)
 
 
 def grounds_by_count(divisions: pd.DataFrame) -> str:
-    return listed(f"{count} {_GROUNDS[kind].name}" for kind, count in divisions["support"].value_counts().items())
+    return "; ".join(f"{count} {_GROUNDS[kind].name}" for kind, count in divisions["support"].value_counts().items())
 
 
 def show_tree(page: Page, tree: pd.DataFrame, names: list[str]) -> None:
     page.figure(
         "tree",
         tree_figure(tree, names),
-        "How the classes divide, from the left. A fork's line shows what supports it.",
+        "How the classes divide, from the left. A fork's line shows what supports it. tree.csv has the "
+        "evidence, and finer divisions, to which 'latentome tree' can cut.",
     )
-    divisions = divisions_in_cut(tree).rename(columns={"sides": "division", "gap_p": "p of a gap"})
+
+
+def show_evidence(page: Page, divisions: pd.DataFrame) -> None:
     page.table(
-        divisions.dropna(axis=1, how="all"),
-        "Distance is between the sides, in units of their spread. Stability is the agreement of refits, from 0 to 1. "
-        "tree.csv also has finer divisions, to which 'latentome tree' can cut.",
+        divisions.rename(columns={"sides": "division", "gap_p": "p of a gap"}).dropna(axis=1, how="all"),
+        "Distance is between the sides, in units of their spread. Stability is the agreement of refits, from 0 to 1.",
         formats={"support": lambda kind: _GROUNDS[kind].name, "p of a gap": p_text},
     )
 
@@ -115,4 +117,4 @@ def _classes_below(tree: pd.DataFrame) -> dict[str, set[str]]:
 def _sides_in_words(sides: list[set[str]]) -> str:
     if len(sides) > 2:
         return listed(sorted(set().union(*sides))) + " from each other"
-    return " from ".join(listed(sorted(side), 3) for side in sorted(sides, key=len))
+    return " from ".join(listed(sorted(side), 6) for side in sorted(sides, key=len))

@@ -8,7 +8,7 @@ from latentome.report.style import short
 
 _LONGEST_TAG = 3
 # These two are shares of the map's side.
-_LEAST_APART = 0.06
+_LEAST_APART = 0.045
 _WIDEST_CLASS = 0.2
 
 

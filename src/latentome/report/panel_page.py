@@ -2,9 +2,10 @@
 
 from importlib.metadata import version
 
+from latentome.errors import counted
 from latentome.report.page import Page
 from latentome.report.references import VQ_RIM_PAPER
-from latentome.report.words import counted, percent
+from latentome.report.words import percent
 from latentome.tumors.analysis.panel import CONFIDENT, Panel
 
 

@@ -1,11 +1,12 @@
 """A sentence on each subtype."""
 
 from latentome.data.omics import MRNA, OMICS
+from latentome.errors import counted
 from latentome.report.calls_page import FEW_PATIENTS
 from latentome.report.page import Page
 from latentome.report.style import colours
 from latentome.report.survival_page import rate_in_words
-from latentome.report.words import counted, listed, shares_in_words
+from latentome.report.words import listed, shares_in_words
 from latentome.tumors.analysis.portraits import Portrait
 from latentome.tumors.analysis.result import CohortAnalysis
 

@@ -3,9 +3,10 @@
 import pandas as pd
 
 from latentome.cells.analysis.proteins import ProteinAnalysis
+from latentome.errors import counted
 from latentome.report import cell_figures as figures
 from latentome.report.page import Page
-from latentome.report.words import counted, listed, percent
+from latentome.report.words import listed, percent
 
 _MOST_GATES = 48
 # Of 90% intervals.

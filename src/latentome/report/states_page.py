@@ -5,11 +5,12 @@ import pandas as pd
 from latentome.cells.analysis.result import CellAnalysis
 from latentome.data.calls import UNASSIGNED
 from latentome.data.genes import Genes
+from latentome.errors import counted
 from latentome.report import cell_figures as figures
 from latentome.report.divisions import divisions_in_cut, grounds_by_count, show_tree
 from latentome.report.page import Page
 from latentome.report.style import colours
-from latentome.report.words import counted, listed, percent, shares_in_words
+from latentome.report.words import listed, percent, shares_in_words
 
 _STATES_DESCRIBED = 6
 _MARKERS_NAMED = 3
@@ -28,7 +29,7 @@ def describe_states(page: Page, found: CellAnalysis, table: pd.DataFrame) -> Non
     _findings(page, found, table.loc[names], markers, divisions_in_cut(found.tree))
 
     page.heading("What each state is")
-    shown = table.drop(columns=["score", "runner_up"])
+    shown = table[table["cells"] > 0].drop(columns=["score", "runner_up"])
     shown["labels"] = pd.Series({state: shares_in_words(own) for state, own in found.state_labels.items() if own})
     shown["high in"] = pd.Series({state: ", ".join(genes) for state, genes in markers.items()})
     page.table(
@@ -44,27 +45,32 @@ def describe_states(page: Page, found: CellAnalysis, table: pd.DataFrame) -> Non
             "Each state against the rest, on raw counts. There are no p-values: the states were found in the "
             "same data.",
         )
-    page.heading("How the states divide")
-    show_tree(page, found.tree, names)
+
+
+def show_state_tree(page: Page, tree: pd.DataFrame, states: pd.Index) -> None:
+    if tree["called"].nunique() > 1:
+        page.heading("How the states divide")
+        show_tree(page, tree, [name for name in states if name != UNASSIGNED])
 
 
 def _findings(
     page: Page, found: CellAnalysis, table: pd.DataFrame, markers: dict[str, list[str]], divisions: pd.DataFrame
 ) -> None:
     by_name = table["share"].groupby(table["suggested_name"]).sum().sort_values(ascending=False)
-    if len(by_name):
+    if len(by_name) and not found.state_labels:
         kinds = listed((f"{percent(share)} {name}" for name, share in by_name.items()), 6)
         page.finding(f"Marker genes suggest that the cells are {kinds}.")
     largest = table[table["cells"] > 0].nlargest(_STATES_DESCRIBED, "cells")
-    which = " The largest here are these." if 0 < len(largest) < len(table) else ""
-    page.finding(f"The model has {len(table)} cell states (divisions: {grounds_by_count(divisions)}).{which}")
+    which = " The largest states here:" if 0 < len(largest) < len(table) else ""
+    page.finding(f"The model has {len(table)} cell states. Their divisions: {grounds_by_count(divisions)}.{which}")
     colour_of = colours(list(table.index))
     for state, row in largest.iterrows():
         facts = []
-        if pd.notna(row["suggested_name"]):
-            facts.append(f"probably {row['suggested_name']}")
+        # Labels say more than a few marker genes do.
         if labels := found.state_labels.get(str(state)):
-            facts.append(f"labelled {shares_in_words(labels)}")
+            facts.append(shares_in_words(labels))
+        elif pd.notna(row["suggested_name"]):
+            facts.append(f"probably {row['suggested_name']}")
         if genes := markers.get(str(state)):
             facts.append(f"high in {listed(genes[:_MARKERS_NAMED])}")
         size = f"{counted(row['cells'], 'cell')} ({percent(row['share'])})"

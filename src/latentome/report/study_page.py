@@ -4,10 +4,10 @@ import pandas as pd
 
 from latentome.cells.analysis.design import Samples
 from latentome.cells.analysis.study import Study
-from latentome.errors import some
+from latentome.errors import counted, some
 from latentome.report import study_figures as figures
 from latentome.report.page import Page
-from latentome.report.words import counted, listed, p_text, percent
+from latentome.report.words import listed, p_text, percent
 from latentome.stats.testing import LARGEST_FDR
 
 _MOST_SAMPLES_DRAWN = 100
@@ -40,8 +40,11 @@ def _proportions(page: Page, study: Study) -> None:
     donors = ", ".join(f"{count} {condition}" for condition, count in tests.attrs["donors"].items())
     adjusted = f"; adjusted for {some(study.covariates)}" if study.covariates else ""
     differing = [_change(str(name), row) for name, row in tests.iterrows() if row["fdr"] < LARGEST_FDR]
+    left_out = f" Left out as unassigned or doubtful: {counted(study.n_left_out, 'cell')}." if study.n_left_out else ""
     verdict = f"the share of {listed(differing, 3)} differs" if differing else "no type's share differs"
-    page.finding(f"Between the conditions (donors: {donors}{adjusted}), {verdict} at a false discovery rate of 5%.")
+    page.finding(
+        f"Between the conditions (donors: {donors}{adjusted}), {verdict} at a false discovery rate of 5%.{left_out}"
+    )
     page.figure(
         "shares_by_condition",
         figures.shares_by_condition(study.shares),
@@ -50,8 +53,7 @@ def _proportions(page: Page, study: Study) -> None:
     page.table(
         _with_intervals(tests),
         "Mean shares, and their adjusted difference in percentage points with its 95% interval. Shares sum to one, so "
-        "a rise in one type lowers the others. "
-        f"Left out as unassigned or doubtful: {counted(study.n_left_out, 'cell')}.",
+        "a rise in one type lowers the others.",
         formats={f"share in {level}": percent for level in tests.attrs["donors"]} | {"p": p_text, "fdr": p_text},
         names_are_data=True,
     )
@@ -90,14 +92,14 @@ def _expression(page: Page, table: pd.DataFrame) -> None:
             [
                 name,
                 contrast,
-                modality,
+                "RNA" if modality == "rna" else modality,
                 own["donors"].iloc[0],
                 len(own),
                 *(some(side, _FEATURES_LISTED) for side in sides),
             ]
         )
     page.table(
-        pd.DataFrame(rows, columns=["type", "contrast", "of", "donors", "tested", "up", "down"]),
+        pd.DataFrame(rows, columns=["type", "contrast", "measure", "donors", "tested", "up", "down"]),
         "What changes at a false discovery rate of 5%, the surest first. expression.csv has every test.",
     )
     page.figure(

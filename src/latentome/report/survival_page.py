@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from latentome.errors import counted
 from latentome.report import survival_figures
 from latentome.report.page import Page
-from latentome.report.words import counted, listed, p_in_words, p_text, percent, time_text
+from latentome.report.words import listed, p_in_words, p_text, percent, time_text
 from latentome.stats.survival import LEAST_FOLLOWED
 from latentome.tumors.analysis.survival import UNADJUSTED, SurvivalAnalysis
 from latentome.tumors.outlook import Outlook
@@ -47,8 +48,12 @@ def _who_does_better(analysis: SurvivalAnalysis) -> str:
     when = time_text(outlook.time, outlook.unit)
     highest = f"{percent(rates[best])} {_surviving(outlook)}"
     if analysis.log_rank.p < _LEVEL:
-        return f"{text} At {when}, {best} does best ({highest}) and {worst} worst ({percent(rates[worst])})."
-    return f"{text} At {when}, {best} has {highest} and {worst} has {percent(rates[worst])}, which may be chance."
+        text += f" At {when}, {best} does best ({highest}) and {worst} worst ({percent(rates[worst])})."
+    else:
+        text += f" At {when}, {best} has {highest} and {worst} has {percent(rates[worst])}, which may be chance."
+    if unknown := [name for name in analysis.curves if name not in rates]:
+        text += f" That leaves out {listed(unknown)}, of which too few were followed for so long."
+    return text
 
 
 def _verdict(analysis: SurvivalAnalysis) -> str:

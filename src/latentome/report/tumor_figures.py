@@ -185,7 +185,7 @@ def consensus_matrix(view: ConsensusMatrix) -> Figure:
 @styled
 def k_evidence(evidence: pd.DataFrame) -> Figure:
     branches = evidence.groupby("branch", sort=False)
-    figure, panels = style.panels(len(branches), columns=2, size=(4.3, 2.7))
+    figure, panels = style.panels(len(branches), columns=2, size=(4.3, 3))
     for axes, (branch, trials) in zip(panels, branches, strict=True):
         axes.plot(trials["stability"], "o-", color=BLUE, label="stability (adjusted Rand)")
         axes.plot(trials["stability"] - trials["penalty"], "s--", color=GREY, label="less the penalty")
@@ -193,7 +193,7 @@ def k_evidence(evidence: pd.DataFrame) -> Figure:
             axes.axvline(k, color=ORANGE, linestyle=":", label="chosen")
         axes.set(title=f"slicing {short(str(branch), 30)}", xlabel="number of subtypes in all, K")
         axes.set(ylim=(0, 1.03), xticks=trials.index)
-    panels[0].legend(loc="best")
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, fontsize=8)
     return figure
 
 

@@ -4,7 +4,8 @@ import pandas as pd
 
 from latentome.discovery.divisions import ANCHORS, CONVENTION, GAP, REPRODUCED, UNCONFIRMED
 from latentome.discovery.structure import LEVEL
-from latentome.report.words import counted, listed
+from latentome.errors import counted
+from latentome.report.words import listed
 from latentome.tumors.analysis.result import CohortAnalysis
 
 _ENOUGH_PATIENTS = 100

@@ -6,9 +6,10 @@ from importlib.metadata import version
 from latentome.data.omics import OMICS
 from latentome.discovery.single import N_EPOCHS
 from latentome.discovery.structure import LEVEL
+from latentome.errors import counted
 from latentome.report.page import Page
 from latentome.report.references import VQ_RIM_PAPER
-from latentome.report.words import counted, listed
+from latentome.report.words import listed
 from latentome.tumors.analysis.method import Method
 from latentome.tumors.analysis.result import CohortAnalysis
 from latentome.tumors.analysis.survival import SurvivalAnalysis

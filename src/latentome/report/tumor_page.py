@@ -2,10 +2,11 @@
 
 from latentome.data.omics import OMICS
 from latentome.discovery.structure import LEVEL
+from latentome.errors import counted
 from latentome.report import tumor_figures as figures
 from latentome.report.calls_page import FEW_PATIENTS, describe_doubts, describe_each_call, list_patients
 from latentome.report.character_page import describe_character, describe_omics
-from latentome.report.divisions import divisions_in_cut, grounds_by_count, grounds_in_words, show_tree
+from latentome.report.divisions import divisions_in_cut, grounds_by_count, grounds_in_words, show_evidence, show_tree
 from latentome.report.explorer import class_layer, explorer_data
 from latentome.report.page import Page
 from latentome.report.portraits import describe_subtypes
@@ -13,7 +14,7 @@ from latentome.report.replication_page import describe_replication, describe_sur
 from latentome.report.survival_page import describe_survival
 from latentome.report.tumor_headline import headline, preference
 from latentome.report.tumor_methods import describe_methods
-from latentome.report.words import counted, listed
+from latentome.report.words import listed
 from latentome.tumors.analysis.established import Agreement, HeldOutAnchors
 from latentome.tumors.analysis.result import CohortAnalysis
 from latentome.tumors.analysis.views import PatientMap
@@ -104,6 +105,7 @@ def _subtypes(page: Page, found: CohortAnalysis) -> None:
         page.text(f"This is of the training cohort. {grounds_in_words(divisions_in_cut(found.tree))}")
     show_tree(page, found.tree, list(found.subtypes.index))
     if found.is_training_data:
+        show_evidence(page, divisions_in_cut(found.tree))
         page.table(
             found.subtypes.assign(patients=found.sizes),
             "A subtype is separate if patients thin out between it and every other. Small subtypes can fail this "

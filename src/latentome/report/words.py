@@ -8,10 +8,6 @@ from latentome.errors import some
 from latentome.tumors.outlook import PER_YEAR
 
 
-def counted(count: float, noun: str, plural: str | None = None) -> str:
-    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
-
-
 def listed(names: Iterable[object], limit: int = 12) -> str:
     """As in "A, B and C"."""
     texts = [str(name) for name in names]
@@ -39,7 +35,7 @@ def confidence_text(confidence: float) -> str:
 
 
 def p_text(p: float) -> str:
-    return f"{p:.2g}" if p >= 1e-4 else "< 0.0001"
+    return f"{p:.2g}" if p >= 1e-4 else "<\N{NO-BREAK SPACE}0.0001"
 
 
 def p_in_words(p: float, *, is_bound: bool = False) -> str:

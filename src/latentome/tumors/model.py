@@ -22,7 +22,7 @@ from latentome.discovery.placement import Placement, levels_of
 from latentome.discovery.recutting import Recuttable
 from latentome.discovery.single import SingleNetwork
 from latentome.discovery.tree import Tree
-from latentome.errors import InputError, require_count, some
+from latentome.errors import InputError, counted, require_count, some
 from latentome.progress import note, warn
 from latentome.store.models import SavedModel
 from latentome.training.model import Model
@@ -461,23 +461,24 @@ class VQRIM(Model[Fitted], Recuttable):
 
 def _report(preparation: Preparation, prepared: Prepared) -> None:
     n_rows = len(prepared.novelty)
+    samples = counted(n_rows, "sample")
     for modality, n_misfits in zip(
         preparation.modalities, prepared.misfits.sum(axis=0)[preparation.places], strict=True
     ):
         if n_misfits:
             (warn if n_misfits > _FEW * n_rows else note)(
-                f"The {modality.omic.title} of {n_misfits:,} of the {n_rows:,} samples is far from the training "
-                "data's, and was not used. For a cohort from another platform, try --adapt."
+                f"The {modality.omic.title} of {n_misfits:,} of {samples} is far from the training data's, and was not "
+                "used. For a cohort from another platform, try --adapt."
             )
     is_unfamiliar = prepared.novelty > 1
     if n_by_ranks := (prepared.is_by_ranks & ~is_unfamiliar).sum():
         (warn if n_by_ranks > _FEW * n_rows else note)(
-            f"{n_by_ranks:,} of the {n_rows:,} samples do not fit the model as they are, as in another unit, study or "
+            f"The values of {n_by_ranks:,} of {samples} do not fit the model as they are, as in another unit, study or "
             "platform, and were called from the ranks of their genes. That takes them to be of the model's cancer, "
             "which the command predict and analyse_cohort test in a cohort."
         )
     if is_unfamiliar.sum() > _FEW * n_rows:
         warn(
-            f"{is_unfamiliar.sum():,} of the {n_rows:,} samples are unlike the training data and are left unassigned; "
-            "so many put the other calls in doubt too. For a cohort of the same cancer, try --adapt."
+            f"The values of {is_unfamiliar.sum():,} of {samples} are unlike the training data and are left unassigned; "
+            "so many put any other calls in doubt too. For a cohort of the same cancer, try --adapt."
         )

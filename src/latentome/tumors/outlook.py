@@ -44,7 +44,7 @@ class Outlook:
         by_time = rates.groupby("time")
         wanted = _QUOTED_YEARS * PER_YEAR[unit] if unit in PER_YEAR else rates["time"].median()
         is_followed = by_time["is_followed"].mean() > 0.5
-        has_survivors = by_time["survival"].mean() >= _LEAST_SURVIVING
+        has_survivors = by_time["survival"].median() >= _LEAST_SURVIVING
         time = max(is_followed.index, key=lambda time: (is_followed[time], has_survivors[time], -abs(time - wanted)))
         chosen = rates[(rates["time"] == time) & rates["is_followed"]]
         return cls(endpoint, unit, float(time), chosen.set_index("group")[["survival", "lower", "upper"]])

@@ -16,6 +16,7 @@ from latentome.cells.network.preparation import informative_genes, log_normalise
 from latentome.cells.network.sparse import row_sums
 from latentome.data.genes import Genes
 from latentome.data.rows import row_blocks, sample_of, sums_by_group, take, take_columns
+from latentome.discovery.centres import nearness
 from latentome.stats.components import truncated_svd, unit_rows
 from latentome.training.runtime import one_thread
 
@@ -148,7 +149,7 @@ class _Grouping:
     def of(self, counts: sparse.csr_matrix) -> np.ndarray:
         levels = log_normalised(counts[:, self.genes], row_sums(counts).clip(1), self.depth)
         directions = unit_rows(levels @ self.axes - self.centre)
-        return np.asarray((directions @ self.centres.T - np.square(self.centres).sum(axis=1) / 2).argmax(axis=1))
+        return np.asarray(nearness(directions, self.centres).argmax(axis=1))
 
 
 def _expected(observed: np.ndarray, reference: np.ndarray, search: Search) -> np.ndarray:
@@ -202,4 +203,6 @@ def _populations(
                 shared.append(search.n_telling_genes)
                 telling.append(genes)
             population_of[is_alike & (population_of < 0)] = np.argmax(shared)
-    return population_of, telling
+    # Its farthest group may be a few cells of another kind, so a population is told by what most of its groups share.
+    usual = (np.median(raised[population_of == place], axis=0) for place in range(len(telling)))
+    return population_of, [np.argsort(-ratios, kind="stable")[: search.n_telling_genes] for ratios in usual]

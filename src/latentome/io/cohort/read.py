@@ -15,7 +15,7 @@ from latentome.data.names import share_of_ensembl_ids
 from latentome.data.nomenclature import are_entrez_ids
 from latentome.data.omics import MIRNA, MRNA, OMICS, Omic, columns_by_omic, omic_named, require_kind
 from latentome.data.patients import are_tumours, one_sample_per_patient
-from latentome.errors import InputError, some
+from latentome.errors import InputError, counted, some
 from latentome.io.cohort.clinical import with_clinical
 from latentome.io.cohort.formats import read_omic
 from latentome.io.cohort.joining import OmicTable, joined, samples_of
@@ -95,7 +95,7 @@ def read_cohort(
     columns = columns_by_omic(cohort)
     report_copies(cohort.X, cohort.obs_names, columns[tables[0].omic])
     counts = (f"{len(own):,} {omic.features}" for omic, own in columns.items())
-    note(f"Read {cohort.n_obs:,} samples with {some(counts, len(OMICS))}.")
+    note(f"Read {counted(cohort.n_obs, 'sample')} with {some(counts, len(OMICS))}.")
     return cohort
 
 

@@ -24,9 +24,9 @@ function drawMap(layer, canvas) {
     pen.fill();
   }
   // Tags keep their size on the screen, however small the map is.
-  const size = Math.min(40, (14 * SIZE) / canvas.clientWidth);
+  const size = Math.min(38, (16 * SIZE) / canvas.clientWidth);
   Object.assign(pen, { font: `bold ${size}px sans-serif`, textAlign: "center", textBaseline: "middle" });
-  Object.assign(pen, { lineWidth: size / 4, lineJoin: "round", strokeStyle: "white", fillStyle: "black" });
+  Object.assign(pen, { lineWidth: size / 3, lineJoin: "round", strokeStyle: "white", fillStyle: "black" });
   for (const [tag, across, up] of layer.tags ?? []) {
     pen.strokeText(tag, place(across), SIZE - place(up));
     pen.fillText(tag, place(across), SIZE - place(up));

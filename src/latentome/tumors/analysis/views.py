@@ -60,7 +60,7 @@ class MarkerHeatmap:
         rows = rows_to_show(cohort.n_obs, None, _MOST_COLUMNS)
         sample = called.take(rows)
         order = np.lexsort([-sample.table["confidence"], sample.labels.cat.codes])
-        columns = {"subtype": sample.labels}
+        columns = {"subtype found": sample.labels}
         for name in tracks:
             columns[name] = cohort.obs[require_column(cohort.obs, name, "a track")].iloc[rows]
         # A gene that is high in one subtype and low in another stands with the first.
