@@ -3,8 +3,9 @@ strict: true
 nav:
   - index.md
   - Tutorials: [cells.md, tumors.md, migrating.md]
-  - Reference: [inputs.md, outputs.md, commands.md, api.md]
-  - Evidence: [methods.md, accuracy.md, papers.md, performance.md, limits.md]
+  - Reference: [inputs.md, reports.md, outputs.md, commands.md, api.md]
+  - Methods: [cell-methods.md, tumor-methods.md, methods.md]
+  - Evidence: [accuracy.md, papers.md, performance.md, data.md, limits.md]
 theme:
   name: mkdocs
   highlightjs: false

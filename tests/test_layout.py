@@ -91,7 +91,7 @@ def test_reports_and_workflows_stay_out_of_a_models_insides():
 
 
 def public_functions():
-    internal = {"restored", "prepare", "call", "annotations", "with_fit", "with_source"}
+    internal = {"restored", "prepare", "call", "annotations", "with_fit"}
     yield from (lt.SISUA, lt.VQRIM)
     yield from (getattr(lt, name) for name in lt.__all__ if inspect.isfunction(getattr(lt, name)))
     yield from (value for value in vars(lt.pl).values() if getattr(value, "__module__", "") == lt.pl.__name__)

@@ -86,7 +86,7 @@ def test_shuffled_labels_and_survival_change_their_findings(run, planted):
     assert "does best" not in said
 
 
-def test_shuffled_genes_have_no_subtypes_and_do_not_replicate(run, fit, planted):
+def test_shuffled_genes_do_not_replicate(run, fit, planted):
     new = planted[200:].copy()
     said = findings(run(new, "predict", fit / "model"))
     assert said.startswith("All 3 subtypes replicate")
@@ -98,7 +98,16 @@ def test_shuffled_genes_have_no_subtypes_and_do_not_replicate(run, fit, planted)
     rows = [[cell.get_text() for cell in row.select("td")] for row in page_of(out).select("tbody")[-1].select("tr")]
     assert all("%" not in "".join(row) for row in rows if row[1] == "unassigned")
     assert sum(row[1] == "unassigned" for row in rows) > 50
-    assert findings(run(new, "tumors", "fit")).startswith("No subtypes were found")
+
+
+def test_shuffled_genes_have_no_subtypes(run, planted):
+    """The test for structure errs once in a hundred, so one of these may."""
+    said = []
+    for seed in range(4):
+        noise = planted[200:].copy()
+        noise.X = np.random.default_rng(seed).permuted(noise.X, axis=0)
+        said.append(findings(run(noise, "tumors", "fit", "--endpoint", "none")))
+    assert sum(text.startswith("No subtypes were found") for text in said) >= 3
 
 
 def test_one_patients_report_tells_the_subtype_and_how_it_fared(run, fit, planted):
@@ -111,7 +120,7 @@ def test_one_patients_report_tells_the_subtype_and_how_it_fared(run, fit, plante
     )
     text = methods(out)
     assert text.startswith("A saved model was applied to 1 patient")
-    assert re.search(r"had been trained on a cohort of 200 patients \(\w+/mrna.csv", text)
+    assert "had been trained on a cohort of 200 patients" in text
     assert "30 were missing" in text
     identity = re.compile(r"id \w{8}")
     assert identity.findall(page_of(out).header.get_text()) == identity.findall(page_of(fit).header.get_text()) != []

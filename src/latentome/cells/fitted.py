@@ -60,7 +60,6 @@ class Fitted:
     profiles: Profiles | None
     states: States | None = None
     map: Map | None = None
-    source: str | None = None
 
     def map_of(self, embedding: np.ndarray) -> Map:
         """A new map, of a sample of these cells that has every region of the embedding."""

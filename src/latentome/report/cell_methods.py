@@ -32,8 +32,7 @@ def describe_methods(page: Page, found: CellAnalysis) -> None:
 
 
 def training_cells(method: Method) -> str:
-    cells = "other cells" if method.n_training_cells is None else f"{method.n_training_cells:,} cells"
-    return f"{cells} from {method.source}" if method.source else cells
+    return "other cells" if method.n_training_cells is None else f"{method.n_training_cells:,} cells"
 
 
 def _inferred(found: CellAnalysis) -> list[str]:

@@ -10,16 +10,27 @@ from latentome.report.page import Page
 from latentome.report.references import SISUA_PAPER, VQ_RIM_PAPER
 from latentome.report.words import p_text
 
+# The likelihood is not among them, since it cannot be compared between all of the models.
+_MEANINGS = {
+    "imputation error": "restoring hidden counts",
+    "marker r": "making marker genes follow their proteins",
+    "F1": "telling the labels from the embedding",
+    "NMI": "clustering the cells by their labels",
+    "AMI": "matching the established labels",
+    "silhouette": "setting its classes apart",
+}
+
 
 def describe_cell_comparison(page: Page, comparison: CellComparison, n_cells: int) -> None:
     page.describe_data(counted(n_cells, "cell"))
     by_model = comparison.models.drop(columns="seed").groupby("model", sort=False)
     n_seeds = comparison.models["seed"].nunique()
     means = by_model.mean()
-    for name in means.columns.intersection(["log-likelihood", "imputation error", "marker r", "F1", "NMI"]):
+    for name in means.columns.intersection(["imputation error", "marker r", "F1", "NMI"]):
         ranked = means[name].dropna().sort_values(ascending=name in figures.LOWER_IS_BETTER)
         page.finding(
-            f"Best {name}: {ranked.index[0]} ({ranked.iloc[0]:.5g}), then {ranked.index[1]} ({ranked.iloc[1]:.5g})."
+            f"Best at {_MEANINGS[name]} ({name}): {ranked.index[0]} ({ranked.iloc[0]:.3f}), then {ranked.index[1]} "
+            f"({ranked.iloc[1]:.3f})."
         )
     if n_seeds == 1:
         page.finding("These come from one seed, so small differences may be noise; --seeds 3 shows the spread.")
@@ -64,7 +75,8 @@ def describe_tumor_comparison(page: Page, comparison: TumorComparison, n_epochs:
     for k, rows in table.groupby("K", sort=False):
         values = rows.set_index(rows["features"] + " + " + rows["clusterer"])[score].fillna(0)
         page.finding(
-            f"With K {k}, the best {score} is that of {values.idxmax()} ({values.max():.2f}). The paper's VQ-VAE "
+            f"With the number of subtypes {k}, the best at {_MEANINGS[score]} ({score}) is {values.idxmax()} "
+            f"({values.max():.2f}). The paper's VQ-VAE "
             f"+ RIM has {values['VQ-VAE + RIM']:.2f}, our default {values['our default + ensemble']:.2f}, and k-means "
             f"on our preprocessing {values['our preprocessing + k-means']:.2f}."
         )

@@ -27,11 +27,10 @@ def describe_methods(page: Page, found: CohortAnalysis) -> None:
         page.methods.append(f"Subtypes were sought with {software} (seed {method.seed}) in {features}.")
         page.methods += _training(method)
     else:
-        source = f" ({method.source})" if method.source else ""
         page.methods += [
             f"A saved model was applied to {counted(len(found.calls), 'patient')} with {software}, without retraining.",
             *_inferred(found),
-            f"The model had been trained on a cohort of {method.n_training_patients:,} patients{source}, with seed "
+            f"The model had been trained on a cohort of {method.n_training_patients:,} patients, with seed "
             f"{method.seed}, in {features}, as follows.",
             *_training(method),
         ]

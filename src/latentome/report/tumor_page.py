@@ -54,9 +54,8 @@ def _about(page: Page, found: CohortAnalysis) -> None:
     if found.is_training_data:
         page.describe_model(f"trained on the {omics} of these patients")
     else:
-        source = f" from {method.source}" if method.source else ""
         adapted = ", and adapted to another platform" if method.is_adapted else ""
-        page.describe_model(f"trained on the {omics} of {method.n_training_patients:,} patients{source}{adapted}")
+        page.describe_model(f"trained on the {omics} of {method.n_training_patients:,} patients{adapted}")
     page.about["Names"] = (
         "This page names patients; --no-names leaves them out" if page.has_names else "This page names no patient"
     )

@@ -308,7 +308,6 @@ class CellModel(TypedDict):
     profiles: Profiles | None  # None where format 1 stored none
     states: States | None
     map: Map | None
-    source: str | None  # the names of the training files, if a command made the model
 
 
 # VQRIM.
@@ -423,7 +422,6 @@ class TumorModel(TypedDict):
     features: list[str]
     means: Array  # leaves x features, standardised
     is_adapted: bool
-    source: str | None  # as for cells
     risks: Risks | None
     label_counts: LabelCounts | None
 

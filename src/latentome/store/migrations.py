@@ -18,7 +18,7 @@ def migrate(state: State, arrays: Arrays, kind: str, version: int) -> None:
 
 
 def _cells_from_1(state: State, arrays: Arrays) -> None:
-    state.update(n_cells=None, source=None, profiles=None, map=None)
+    state.update(n_cells=None, profiles=None, map=None)
     autoencoder = state["autoencoder"]
     autoencoder.update(filling_rounds=3, trust_in_filled=0.6)
     _settings_from_1(autoencoder["settings"])
@@ -72,7 +72,7 @@ def _tumors_from_1(state: State, arrays: Arrays) -> None:
     unknown = ["n_subtypes", "usual_subtypes", "alpha", "weight_penalty", "n_starting_classes", "max_epochs"]
     state["settings"] = dict.fromkeys(unknown)
     state["settings"]["preset"] = "paper" if ensemble is None else "default"
-    state.update(fit_options=None, source=None, risks=None, label_counts=None)
+    state.update(fit_options=None, risks=None, label_counts=None)
     state["anchor_names"] = state["names"][: state.pop("n_anchored")]
 
     sizes = arrays[state.pop("sizes")]

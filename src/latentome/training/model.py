@@ -47,10 +47,6 @@ class Model(ABC, Generic[State]):
         """
         save_model(Path(path), self.KIND, self.fitted, overwrite=overwrite)
 
-    def with_source(self, source: str) -> Self:
-        """A new model, which tells later reports the files that it was trained on."""
-        return self._changed(source=source)
-
     @abstractmethod
     def _options(self) -> dict[str, Any]:
         """The options that the model was made with."""

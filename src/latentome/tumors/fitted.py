@@ -36,7 +36,6 @@ class Fitted:
     features: list[str]
     means: np.ndarray
     is_adapted: bool = False
-    source: str | None = None
     risks: Risks | None = None
     label_counts: LabelCounts | None = None
 

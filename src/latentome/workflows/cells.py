@@ -61,8 +61,7 @@ def fit_in(
         require_count("--states", states.n_states, 2)
         if states.n_states > cells.n_obs / 10:
             raise InputError(f"{cells.n_obs} cells are too few for {states.n_states} states. Ask for fewer.")
-    model = model.fit(cells, **asdict(fitting)).with_source(run.data)
-    model.save(run.model_folder)
+    model.fit(cells, **asdict(fitting)).save(run.model_folder)
     if not states.no_states:
         model.fit_states(cells, n_states=states.n_states)
     model.fit_map(cells).save(run.model_folder, overwrite=True)

@@ -42,7 +42,6 @@ def fit_in(run: Run, model: VQRIM, cohort: AnnData, fitting: CohortFit, wanted: 
     questions = questions_of(cohort, wanted, fitting.anchors_key)
     keywords: dict[str, Any] = asdict(fitting) | {"pretrain": [read_cohort(path) for path in fitting.pretrain]}
     model.fit(cohort, omics=keywords.pop("fit_omics") or None, **keywords)
-    model = model.with_source(run.data)
     if questions.established is not None:
         model = model.remember_labels(cohort, questions.established)
     if questions.outcome is not None:

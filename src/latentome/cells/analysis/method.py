@@ -14,7 +14,6 @@ class Method:
     """`losses` has each step's loss or NaN; `batch_key` is None if none was corrected for."""
 
     seed: int
-    source: str | None
     n_training_cells: int | None
     preset: str
     n_genes: int
@@ -34,7 +33,6 @@ class Method:
         fitted = model.fitted
         return cls(
             seed=fitted.seed,
-            source=fitted.source,
             n_training_cells=fitted.n_cells,
             preset=model.settings.preset,
             n_genes=len(model.genes),

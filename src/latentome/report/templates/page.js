@@ -36,6 +36,7 @@ function cueScrolling(box) {
     cue.textContent = `Scroll ${[down && "down", sideways && "sideways"].filter(Boolean).join(" and ")} for the rest.`;
     cue.style.display = sideways || down ? "block" : "none";
   };
+  box.classList.add("cued");
   const observer = new ResizeObserver(update);
   observer.observe(box);
   observer.observe(box.firstElementChild);

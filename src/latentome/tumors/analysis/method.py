@@ -14,7 +14,6 @@ class Method:
     """`omics` is `VQRIM.omics`. `settings` is None for a model of format 1, which did not keep them."""
 
     seed: int
-    source: str | None
     n_training_patients: int
     omics: pd.DataFrame
     is_integrated: bool
@@ -36,7 +35,6 @@ class Method:
         tree = fitted.tree
         return cls(
             seed=fitted.seed,
-            source=fitted.source,
             n_training_patients=int(fitted.sizes.sum()),
             omics=fitted.omics,
             is_integrated=fitted.is_integrated,
