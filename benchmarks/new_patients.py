@@ -62,7 +62,7 @@ def other_cancers():
         "TCGA_LGG": ("TCGA_KIRC",),
         "TCGA_KIRC": ("TCGA_LUAD",),
         "TCGA_STAD": ("TCGA_BLCA",),
-        "TCGA_BLCA": ("TCGA_STAD",),
+        "TCGA_BLCA": ("TCGA_STAD", "TCGA_LGG"),
         "TCGA_LUAD": ("TCGA_LUSC",),
     }
     for own, others in pairs.items():

@@ -207,3 +207,9 @@ def test_dates_that_read_both_ways_or_neither_are_refused():
 def test_a_patient_who_counts_twice_is_reported():
     with pytest.warns(lt.DataWarning, match="12 samples are further ones of the same patients"):
         find_outcome(table(os_days=DAYS, os_event=coded(1, 0), patient=np.arange(24) // 2))
+
+
+@pytest.mark.parametrize(("longest", "unit"), [(4000, "days"), (300, "unit not stated")])
+def test_only_a_long_follow_up_shows_that_it_is_in_days(longest, unit):
+    clinical = pd.DataFrame({"OS.time": np.linspace(10, longest, 40).round(), "OS": np.arange(40) % 2})
+    assert lt.analyse_survival(clinical, pd.Series(["a", "a", "b", "b"] * 10), n_permutations=9).unit == unit

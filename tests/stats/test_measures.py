@@ -12,7 +12,7 @@ from latentome.stats.calibration import fit_temperature
 from latentome.stats.clusters import adjusted_rand, clustering_accuracy
 from latentome.stats.components import plane_of
 from latentome.stats.maps import tsne
-from latentome.stats.markers import marker_effects
+from latentome.stats.markers import effects_from, group_sums
 from latentome.stats.testing import categorical_association
 
 
@@ -27,7 +27,7 @@ def test_cluster_scores():
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])
 def test_the_effect_is_cohens_d(container):
     values, groups = np.random.default_rng(0).random((30, 4)), pd.Series(list("aab") * 10, dtype="category")
-    effects = marker_effects(container(values), groups, pd.Index(list("wxyz")))
+    effects = effects_from(group_sums(container(values), groups), groups.cat.categories, pd.Index(list("wxyz")))
     t = stats.ttest_ind(values[groups == "a"], values[groups == "b"]).statistic
     np.testing.assert_allclose(effects.effect[effects.group == "a"], t * np.sqrt(1 / 20 + 1 / 10), rtol=1e-5)
 

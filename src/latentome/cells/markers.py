@@ -14,7 +14,7 @@ _MOST_CELLS = 20_000
 
 
 def gene_effects(matrix: Any, genes: pd.Index, groups: pd.Series, seed: int) -> pd.DataFrame:
-    """`marker_effects` of the counts as log1p per 10,000, on a sample of the cells that is never held whole."""
+    """Effects in the counts as log1p per 10,000, on a sample of the cells that is never held whole."""
     sample = sample_of(len(groups), _MOST_CELLS, np.random.default_rng(seed))
     sums = np.zeros((3, len(groups.cat.categories), len(genes)))
     for rows, counts in sampled_blocks(matrix, sample):

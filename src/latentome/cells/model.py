@@ -72,7 +72,7 @@ class SISUA(Model[Fitted], Recuttable):
     learning_rate
         The optimiser's highest rate.
     seed
-        The same seed gives the same result.
+        On a CPU, the same seed gives the same result.
     device
         "auto", "cpu" or "cuda".
     n_threads

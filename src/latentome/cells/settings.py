@@ -42,7 +42,7 @@ class Settings:
     variational: bool = True
     supervised: bool = True
 
-    # Our departures from the paper follow; docs/methods.md has the reason for each.
+    # Our departures from the paper follow; docs/cell-methods.md has the reason for each.
     # Below 1, so that the weaker signals keep a latent variable.
     kl_weight: float = 0.8
     # The share of the steps over which the KL term rises to its weight.

@@ -7,6 +7,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
 from latentome.discovery.consensus import Branch, Partition
+from latentome.stats.logistic import slopes_and_biases
 
 # Weak, since the border is to follow the classes that were found. How sure it is comes from the refits.
 _PENALTY = 0.03
@@ -38,11 +39,8 @@ class Border:
         inputs = np.hstack([place / consensus.radius, scores @ projection])
         regression = LogisticRegression(C=1 / _PENALTY, solver="newton-cholesky", tol=1e-3)
         regression.fit(inputs - inputs.mean(axis=0), partition.labels)
-        slopes = regression.coef_.T
-        biases = regression.intercept_ - inputs.mean(axis=0) @ slopes
-        if len(biases) == 1:
-            slopes = slopes * [-0.5, 0.5]
-            biases = biases * [-0.5, 0.5]
+        slopes, biases = slopes_and_biases(regression)
+        biases = biases - inputs.mean(axis=0) @ slopes
 
         logits = inputs @ slopes + biases
         votes = (partition.refits[..., None] == np.arange(len(biases))).sum(axis=0)

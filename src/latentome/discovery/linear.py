@@ -8,6 +8,7 @@ from scipy.special import softmax
 from latentome.discovery.classifier import Rows
 from latentome.discovery.placement import Placement
 from latentome.discovery.tree import Tree
+from latentome.stats.logistic import slopes_and_biases
 
 # For scores whose variances sum to 1.
 _PENALTY = 0.05
@@ -35,9 +36,9 @@ class LinearBorders:
             rows, children = np.nonzero(chances > 1e-3)
             regression = LogisticRegression(C=1 / _PENALTY, solver="newton-cholesky", tol=1e-3)
             regression.fit(inputs[rows], children, sample_weight=chances[rows, children])
-            sides = np.array([-0.5, 0.5]) if division.n_children == 2 else 1
-            weights.append(regression.coef_.T * sides / radius)
-            biases.append(regression.intercept_ * sides)
+            slopes, own_biases = slopes_and_biases(regression)
+            weights.append(slopes / radius)
+            biases.append(own_biases)
         return cls(weights, biases)
 
     @property

@@ -5,16 +5,11 @@ import pandas as pd
 from scipy import sparse
 
 
-def marker_effects(values: np.ndarray | sparse.csr_matrix, groups: pd.Series, features: pd.Index) -> pd.DataFrame:
-    """Each group against the rest, for each feature: the `difference` of means, and Cohen's d as `effect`.
+def group_sums(values: np.ndarray | sparse.csr_matrix, groups: pd.Series) -> np.ndarray:
+    """(3, groups, features): the number of values, their sum and their sum of squares. They add up over rows.
 
     `values` is rows x features, on a log scale, and may hold NaN if dense. `groups` is categorical.
     """
-    return effects_from(group_sums(values, groups), groups.cat.categories, features)
-
-
-def group_sums(values: np.ndarray | sparse.csr_matrix, groups: pd.Series) -> np.ndarray:
-    """(3, groups, features): the number of values, their sum and their sum of squares. They add up over rows."""
     codes = groups.cat.codes.to_numpy(int)
     members = (codes == np.arange(len(groups.cat.categories))[:, None]).astype(float)
     if isinstance(values, np.ndarray):
@@ -29,7 +24,7 @@ def group_sums(values: np.ndarray | sparse.csr_matrix, groups: pd.Series) -> np.
 
 
 def effects_from(own: np.ndarray, groups: pd.Index, features: pd.Index) -> pd.DataFrame:
-    """`marker_effects`, from the `group_sums`."""
+    """From the `group_sums`, each group against the rest: the `difference` of means, and Cohen's d as `effect`."""
     rest = [part.sum(axis=0) - part for part in own]
     means = [total / size.clip(1) for size, total, _ in (own, rest)]
     scatter = sum(square - total**2 / size.clip(1) for size, total, square in (own, rest))

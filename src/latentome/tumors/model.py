@@ -65,7 +65,7 @@ class VQRIM(Model[Fitted], Recuttable):
     max_epochs
         For each of the two stages of the paper's network.
     seed
-        The same seed gives the same result.
+        On a CPU, the same seed gives the same result.
     device
         "auto", "cpu" or "cuda", for the paper's network.
     n_threads

@@ -82,7 +82,7 @@ class Options:
 class Common(Options):
     out: Path = option("The folder to write.", "--out", "-o", default=MISSING, metavar="OUT")
     force: bool = option("Replace an earlier result in OUT.", "--force", default=False)
-    seed: int = option("The same seed gives the same result.", default=0)
+    seed: int = option("On a CPU, the same seed gives the same result.", default=0)
     device: str = option("auto, cpu or cuda.", default="auto")
     threads: int | None = option("By default one for each core, up to 8.")
     no_names: bool = option("Leave the patients' names out of the report and figures.", "--no-names", default=False)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from latentome.cells.analysis.pseudobulk import summed_counts
@@ -68,19 +67,13 @@ class Design:
         # Batches may be numbered, and are classes all the same.
         classes = obs if batch is None else obs.assign(**{batch: as_text(obs[batch])})
         units_with = partial(Units.of, classes, donor_key=donor, condition_key=condition, control=control)
-        units = _unconfounded(units_with(covariates=covariates))
+        units = units_with(covariates=covariates).unconfounded()
         if batch is None or obs[batch].nunique() < 2:
             return cls(sample, batch, condition, units)
         try:
-            return cls(sample, batch, condition, _unconfounded(units_with(covariates=[batch, *covariates])))
+            return cls(sample, batch, condition, units_with(covariates=[batch, *covariates]).unconfounded())
         except ConfoundedError:
             return cls(sample, batch, condition, units, confounded_with=batch)
-
-
-def _unconfounded(units: Units) -> Units:
-    if len(units.levels) > 1:
-        units.design(np.arange(len(units.donors)), units.levels)
-    return units
 
 
 @dataclass(frozen=True)

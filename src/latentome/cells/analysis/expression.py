@@ -65,7 +65,7 @@ def expression_between(
 ) -> pd.DataFrame:
     if len(units.levels) < 2:
         raise InputError(f"Expression cannot be compared within one condition ({some(units.levels)}).")
-    units.design(np.arange(len(units.donors)), units.levels)
+    units = units.unconfounded()
     type_codes, names = pd.factorize(types, sort=True)
     groups = np.where((units.codes >= 0) & (type_codes >= 0), type_codes * len(units.donors) + units.codes, -1)
     shape = len(names), len(units.donors)

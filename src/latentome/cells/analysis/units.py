@@ -73,6 +73,12 @@ class Units:
             )
         return design[:, kept]
 
+    def unconfounded(self) -> "Units":
+        """These units, unless the covariates alone tell their conditions."""
+        if len(self.levels) > 1:
+            self.design(np.arange(len(self.donors)), self.levels)
+        return self
+
     def warn_if_batches_lean(self, obs: pd.DataFrame) -> None:
         """Of a column of batches that is no covariate."""
         name = first_column(obs.columns, ["batch"])

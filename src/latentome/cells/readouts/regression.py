@@ -17,6 +17,7 @@ from latentome.cells.network.posterior import Posterior
 from latentome.cells.network.sparse import sparse_product
 from latentome.data.rows import pattern_numbers
 from latentome.stats.components import truncated_svd
+from latentome.stats.logistic import slopes_and_biases
 from latentome.training.runtime import one_thread
 
 _ROWS_AT_ONCE = 10_000
@@ -112,12 +113,7 @@ class LinearClassifier:
         # Weighing every row by C is the same as setting C, which scikit-learn 1.10 has renamed.
         row_weights = np.full(len(classes), inverse_penalty)
         fitted = LogisticRegression(class_weight="balanced", max_iter=5000, tol=1e-3).fit(scores, classes, row_weights)
-        weights = fitted.coef_.T
-        biases = fitted.intercept_
-        if len(biases) == 1:
-            weights = weights * [-0.5, 0.5]
-            biases = biases * np.array([-0.5, 0.5])
-        return cls(weights, biases)
+        return cls(*slopes_and_biases(fitted))
 
     def predict(self, scores: np.ndarray) -> np.ndarray:
         return scores @ self.weights + self.biases

@@ -19,6 +19,8 @@ ENDPOINTS = {
     "rfs": "relapse free survival",
 }
 
+# As in Xena's OS.time. So many weeks would be 29 years, so longer follow-up is in days.
+_LONGEST_IN_OTHER_UNITS = 1500
 _ANY_SURVIVAL_TIME = ("survival_time", *(f"survival_{unit}" for unit in UNITS), "futime", "time_to_event", "time")
 _ANY_SURVIVAL_STATUS = ("vital_status", "survival_status", "fustat", "death", "dead", "deceased", "alive", "event")
 # The GDC's names, which may begin with their table's: demographic.days_to_death.
@@ -93,7 +95,8 @@ def versions_of(obs: pd.DataFrame, name: str) -> list[str]:
 def unit_of(obs: pd.DataFrame, time_column: str) -> str:
     stated = first_column(obs.columns, [f"{time_column} unit", f"{column_key(time_column).removesuffix('time')} unit"])
     clues = column_key(time_column) + (" ".join(map(str, obs[stated].dropna().unique())).lower() if stated else "")
-    return next((unit for unit in UNITS if unit[:-1] in clues), "unit not stated")
+    is_long = pd.to_numeric(obs[time_column].astype(object), errors="coerce").max() > _LONGEST_IN_OTHER_UNITS
+    return next((unit for unit in UNITS if unit[:-1] in clues), "days" if is_long else "unit not stated")
 
 
 def _stems(endpoint: str) -> list[str]:
