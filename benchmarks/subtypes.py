@@ -53,6 +53,20 @@ def nulls():
         print(name, pd.Series(verdicts).value_counts().to_dict(), flush=True)
 
 
+def shuffled():
+    """Real cohorts with each gene shuffled over the patients, which keeps its distribution; 20 draws of each size."""
+    for name in ("BREAST_NKI", "TCGA_LGG", "TCGA_BRCA"):
+        real = cohort(name)
+        for size in (40, 80, 150):
+            verdicts = []
+            for seed in range(20):
+                rng = np.random.default_rng([size, seed])
+                data = real[rng.permutation(real.n_obs)[:size]].copy()
+                data.X = rng.permuted(data.X, axis=0)
+                verdicts.append(verdict(data, seed))
+            print(name, size, pd.Series(verdicts).value_counts().to_dict(), flush=True)
+
+
 def sizes():
     """Gaussian cohorts of 40 to 600 patients, 40 draws of each size; and ten draws of 40 real BRCA patients."""
     real = [cohort(name) for name in COHORTS]
@@ -144,4 +158,4 @@ def anchors():
 
 
 if __name__ == "__main__":
-    run(__doc__, nulls, sizes, planted, confidence, scales, anchors)
+    run(__doc__, nulls, shuffled, sizes, planted, confidence, scales, anchors)

@@ -100,14 +100,12 @@ def test_shuffled_genes_do_not_replicate(run, fit, planted):
     assert sum(row[1] == "unassigned" for row in rows) > 50
 
 
-def test_shuffled_genes_have_no_subtypes(run, planted):
-    """The test for structure errs once in a hundred, so one of these may."""
-    said = []
-    for seed in range(4):
-        noise = planted[200:].copy()
-        noise.X = np.random.default_rng(seed).permuted(noise.X, axis=0)
-        said.append(findings(run(noise, "tumors", "fit", "--endpoint", "none")))
-    assert sum(text.startswith("No subtypes were found") for text in said) >= 3
+def test_shuffled_genes_have_no_subtypes(run):
+    """Not on `planted`, two of whose genes have a gap of their own, which no shuffling closes."""
+    cohort = lt.simulate_cohort(n_patients=100, n_genes=300, shares=(0.5, 0.3, 0.2))
+    assert findings(run(cohort, "tumors", "fit")).startswith("3 subtypes were found")
+    cohort.X = np.random.default_rng(0).permuted(cohort.X, axis=0)
+    assert findings(run(cohort, "tumors", "fit")).startswith("No subtypes were found")
 
 
 def test_one_patients_report_tells_the_subtype_and_how_it_fared(run, fit, planted):

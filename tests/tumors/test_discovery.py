@@ -2,6 +2,7 @@ import anndata
 import numpy as np
 import pandas as pd
 import pytest
+from anndata import AnnData
 from sklearn.metrics import adjusted_rand_score
 
 import latentome as lt
@@ -140,3 +141,12 @@ def test_a_named_batchs_genes_do_not_crowd_out_the_subtypes():
     chosen = model.fitted.preparation.modalities[0].genes.names
     assert np.isin(chosen, data.var_names[:300]).mean() < 0.3
     assert agreement(model, data) > 0.97
+
+
+def test_noise_that_passes_the_test_for_structure_is_not_sliced():
+    """Of the first 150 draws of such noise, this one lies farthest from a Gaussian."""
+    values = 8 + np.random.default_rng(144).standard_normal((120, 300))
+    noise = AnnData(pd.DataFrame(values.astype(np.float32)).add_prefix("gene").add_prefix("patient", axis=0))
+    model = lt.VQRIM().fit(noise)
+    assert model.evidence.attrs["structure_p"] < 0.01
+    assert len(model.subtypes) == 1

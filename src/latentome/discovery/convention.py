@@ -10,6 +10,8 @@ from latentome.threads import in_parallel
 
 _PULL = 1.5
 _ROWS_PER_SLICE = 8
+# Noise passes the test for structure now and then. Its slices have a stability near 0.2, and a real cohort's near 0.8.
+LEAST_STABILITY = 0.4
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ def is_due_several(due: float) -> bool:
 
 
 def slicing_of(branch: Branch, due: float, least_size: int) -> Slicing:
-    """The highest stability less penalty wins. A branch with no structure stays whole."""
+    """The highest stability less penalty wins. A branch with no structure, or no stable slices, stays whole."""
     most = min(int(2 * due) + 1, max(2, len(branch.sample) // _ROWS_PER_SLICE))
     whole = np.zeros(len(branch.sample), int)
     partitions = {1: Partition(whole, whole[None])}
@@ -45,5 +47,6 @@ def slicing_of(branch: Branch, due: float, least_size: int) -> Slicing:
 
     stabilities = {k: partition.stability for k, partition in partitions.items()} | {1: 1.0}
     penalties = {k: float(_PULL * np.log(k / due) ** 2) for k in partitions}
-    chosen = max(partitions, key=lambda k: stabilities[k] - penalties[k]) if branch.structure.p <= LEVEL else 1
-    return Slicing(stabilities, penalties, branch.retested(partitions[chosen]))
+    best = max(partitions, key=lambda k: stabilities[k] - penalties[k])
+    is_sliced = branch.structure.p <= LEVEL and stabilities[best] >= LEAST_STABILITY
+    return Slicing(stabilities, penalties, branch.retested(partitions[best if is_sliced else 1]))

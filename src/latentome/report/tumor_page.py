@@ -1,6 +1,7 @@
 """The report on a cohort that a model was fitted on or applied to."""
 
 from latentome.data.omics import OMICS
+from latentome.discovery.convention import LEAST_STABILITY
 from latentome.discovery.structure import LEVEL
 from latentome.errors import counted
 from latentome.report import tumor_figures as figures
@@ -163,7 +164,8 @@ def _trust(page: Page, found: CohortAnalysis) -> None:
             "k_evidence",
             figures.k_evidence(evidence),
             "The numbers of slices that were tried where there is no gap. The best stability less the penalty for an "
-            f"unusual number wins, if the patients differ from one Gaussian at p ≤ {LEVEL:g}.",
+            f"unusual number wins, if the patients differ from one Gaussian at p ≤ {LEVEL:g} and its stability is "
+            f"at least {LEAST_STABILITY:g}.",
         )
     if found.consensus is not None:
         page.figure(
