@@ -102,7 +102,7 @@ def test_shuffled_genes_do_not_replicate(run, fit, planted):
 
 def test_shuffled_genes_have_no_subtypes(run):
     """Not on `planted`, two of whose genes have a gap of their own, which no shuffling closes."""
-    cohort = lt.simulate_cohort(n_patients=100, n_genes=300, shares=(0.5, 0.3, 0.2))
+    cohort = lt.simulate_cohort(n_patients=200, n_genes=300, shares=(0.5, 0.3, 0.2))
     assert findings(run(cohort, "tumors", "fit")).startswith("3 subtypes were found")
     cohort.X = np.random.default_rng(0).permuted(cohort.X, axis=0)
     assert findings(run(cohort, "tumors", "fit")).startswith("No subtypes were found")
