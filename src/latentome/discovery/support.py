@@ -24,7 +24,6 @@ class Proposal:
 
     clusters: np.ndarray
     cluster: int
-    separation: Separation
 
     @property
     def side(self) -> np.ndarray:
@@ -40,7 +39,7 @@ def proposals_of(branch: Branch, least_size: int) -> list[Proposal]:
         # Of two clusters, each is the rest of the other.
         for cluster, size in enumerate(np.bincount(clusters)[: k if k > 2 else 1]):
             if least_size <= size <= len(clusters) - least_size:
-                proposals.append(Proposal(clusters, cluster, separation_of(branch.components, clusters == cluster)))
+                proposals.append(Proposal(clusters, cluster))
     return proposals
 
 
@@ -52,8 +51,9 @@ def at_a_gap(branch: Branch, proposals: list[Proposal], least_size: int) -> Part
 
 def reproduced(branch: Branch, proposals: list[Proposal]) -> Partition | None:
     """Of the proposals that lie well apart and that refits reproduce, the farthest."""
-    for proposal in sorted(proposals, key=lambda proposal: -proposal.separation.distance):
-        if _is_well_apart(proposal.separation, proposal.side) and branch.structure.p <= LEVEL:
+    measured = [(proposal, separation_of(branch.components, proposal.side)) for proposal in proposals]
+    for proposal, separation in sorted(measured, key=lambda pair: -pair[1].distance):
+        if _is_well_apart(separation, proposal.side) and branch.structure.p <= LEVEL:
             is_chosen = np.arange(proposal.clusters.max() + 1) == proposal.cluster
             halves = branch.refitted(proposal.clusters).grouped(is_chosen.astype(int))
             if halves.stability >= _LEAST_STABILITY:
