@@ -73,13 +73,13 @@ def tidied(block: sparse.csr_matrix) -> sparse.csr_matrix:
 
 def sums_by_group(matrix: Any, codes: np.ndarray, n_groups: int) -> np.ndarray:
     """(groups, columns). A row whose code is -1 is in no group."""
-    sums = np.zeros((n_groups, matrix.shape[1]))
+    n_columns = matrix.shape[1]
+    # The first row takes what is in no group.
+    sums = np.zeros((1 + n_groups) * n_columns)
     for rows, block in row_blocks(matrix):
-        own = np.flatnonzero(codes[rows] >= 0)
-        membership = sparse.csr_matrix((np.ones(len(own)), (codes[rows][own], own)), (n_groups, block.shape[0]))
-        added = (membership @ block).tocoo()
-        sums[added.row, added.col] += added.data
-    return sums
+        starts = (1 + codes[rows].astype(np.int64)) * n_columns
+        np.add.at(sums, np.repeat(starts, np.diff(block.indptr)) + block.indices, block.data.astype(float))
+    return sums.reshape(1 + n_groups, n_columns)[1:]
 
 
 def sample_of(n_rows: int, most: int, rng: np.random.Generator) -> np.ndarray:

@@ -58,7 +58,7 @@ def suggest_names(
     """
     groups = cells.obs[require_column(cells.obs, label_key, "the states")]
     matrix, var = gene_counts(cells, layer)
-    return names_for(matrix, groups, Genes.of(var), markers)
+    return names_for(matrix, groups, profiles_of(matrix, groups), Genes.of(var), markers)
 
 
 def profiles_of(matrix: Any, groups: pd.Series) -> pd.DataFrame:
@@ -69,13 +69,15 @@ def profiles_of(matrix: Any, groups: pd.Series) -> pd.DataFrame:
 
 
 def names_for(
-    matrix: Any, groups: pd.Series, genes: Genes, markers: Mapping[str, Sequence[str]] | None
+    matrix: Any, groups: pd.Series, profiles: pd.DataFrame, genes: Genes, markers: Mapping[str, Sequence[str]] | None
 ) -> pd.DataFrame:
+    """`profiles` are the `profiles_of` the `groups`."""
     places = marker_places(LINEAGES if markers is None else markers, genes)
     if markers is not None and not places:
         listed = (gene for own in markers.values() for gene in own)
         raise InputError(f"The data has none of the markers ({some(listed, 3)}); it has {some(genes.names, 3)}.")
-    evidence = _evidence(matrix, groups)
+    columns = np.unique([place for sides in places.values() for side in sides for place in side]).astype(int)
+    evidence = _evidence(matrix, groups, profiles, columns)
     known = {symbol.upper() for symbol in genes.symbols}
     scores = pd.DataFrame(0.0, evidence.index, list(places))
     for name, (speak_for, speak_against) in places.items():
@@ -102,15 +104,14 @@ def names_for(
     return table.astype({"suggested_name": object, "runner_up": object})
 
 
-def _evidence(matrix: Any, groups: pd.Series) -> pd.DataFrame:
-    """Groups x genes: near 1 where a gene is clearly expressed, about as high as in any group, and in enough cells."""
+def _evidence(matrix: Any, groups: pd.Series, profiles: pd.DataFrame, columns: np.ndarray) -> pd.DataFrame:
+    """Groups x `columns`: near 1 where a gene is clearly expressed, about as high as anywhere, and in enough cells."""
+    levels = 1e4 * profiles[columns].div(profiles.sum(axis=1), axis=0)
     rows = rows_to_show(len(groups), groups, _MOST_CELLS)
-    counts = take(matrix, rows)
-    groups = groups.iloc[rows]
-    profiles = profiles_of(counts, groups)
-    levels = 1e4 * profiles.div(profiles.sum(axis=1), axis=0)
-    shares = profiles_of(counts.sign(), groups).div(as_text(groups).value_counts()[profiles.index], axis=0)
-    return levels / levels.max().clip(lower=_CLEAR_LEVEL) * (shares / _CLEAR_SHARE).clip(upper=1)
+    codes = profiles.index.get_indexer(as_text(groups.iloc[rows]))
+    detections = sums_by_group(take(matrix, rows, columns).sign(), codes, len(profiles))
+    shares = detections / np.bincount(codes[codes >= 0], minlength=len(profiles)).clip(1)[:, None]
+    return levels / levels.max().clip(lower=_CLEAR_LEVEL) * (shares / _CLEAR_SHARE).clip(max=1)
 
 
 def marker_places(markers: Mapping[str, Sequence[str]], genes: Genes) -> dict[str, tuple[list[int], list[int]]]:

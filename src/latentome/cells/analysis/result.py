@@ -193,8 +193,9 @@ def analyse_cells(
 
     states = effects = None
     if model.states:
-        states = _class_table(table, "state").join(names_for(matrix, table["state"], genes, markers))
-        states["doubt"] = doubts_about(table["state"], table, profiles_of(matrix, table["state"]))
+        profiles = profiles_of(matrix, table["state"])
+        states = _class_table(table, "state").join(names_for(matrix, table["state"], profiles, genes, markers))
+        states["doubt"] = doubts_about(table["state"], table, profiles)
         table["suggested_name"] = table["state"].astype(object).map(states["suggested_name"]).astype("category")
     if len(model.states) > 1:
         effects = gene_effects(matrix, var.index, table["best_state"], model.seed)

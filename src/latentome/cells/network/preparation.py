@@ -9,6 +9,7 @@ from scipy.special import xlogy
 
 from latentome.cells.network.sparse import by_entry, row_sums, with_values
 from latentome.data.genes import Genes
+from latentome.data.rows import row_blocks
 from latentome.errors import InputError
 
 
@@ -47,12 +48,16 @@ def log_normalised(counts: sparse.csr_matrix, depth: np.ndarray, target: float) 
 
 def informative_genes(counts: sparse.csr_matrix, n_genes: int, always: Iterable[int]) -> np.ndarray:
     """The `n_genes` that depart most from a constant share, by Poisson deviance (Townes et al. 2019), and `always`."""
-    totals = np.bincount(counts.indices, counts.data, counts.shape[1])
+    totals = np.zeros(counts.shape[1])
+    log_likelihoods = np.zeros(counts.shape[1])
+    for _, block in row_blocks(counts):
+        own_shares = np.log(block.data / by_entry(block, row_sums(block)))
+        totals += np.bincount(block.indices, block.data, len(totals))
+        log_likelihoods += np.bincount(block.indices, block.data * own_shares, len(totals))
     if np.count_nonzero(totals) < 2:
         raise InputError("Fewer than two genes have any counts. Check the data and its layer.")
     if n_genes >= counts.shape[1]:
         return np.arange(counts.shape[1])
-    own_shares = np.log(counts.data / by_entry(counts, row_sums(counts)))
-    deviance = np.bincount(counts.indices, counts.data * own_shares, len(totals)) - xlogy(totals, totals / totals.sum())
+    deviance = log_likelihoods - xlogy(totals, totals / totals.sum())
     best = np.argsort(-deviance, kind="stable")[:n_genes]
     return np.union1d(best[totals[best] > 0], np.fromiter(always, int))

@@ -103,8 +103,9 @@ class Profiles:
         # Mitochondrial genes show damage, and no other type.
         shared = np.flatnonzero((places >= 0) & ~self.genes.are_mitochondrial)
         sample = take(matrix, rows, places[shared])
-        sample = sample[np.diff(sample.indptr) > 0]
-        if sample.shape[0] < search.cells_per_group or len(np.unique(sample.indices)) <= search.n_components:
+        if not (has_counts := np.diff(sample.indptr) > 0).all():
+            sample = sample[has_counts]
+        if sample.shape[0] < search.cells_per_group or np.count_nonzero(sample.sum(axis=0)) <= search.n_components:
             return Populations.none(matrix.shape[0])
 
         grouping = _Grouping.fit(sample, search)
