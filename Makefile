@@ -27,10 +27,11 @@ test-floors:
 	$(call test-in,.venv-floors,$$(sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml),-W ignore::DeprecationWarning)
 
 # A new environment, installed as a user would. It sees PYTHON's own packages, so that a CPU build of PyTorch serves.
+# Their plugins for pytest are kept out.
 define test-in
 	$(PYTHON) -m venv --clear --system-site-packages $(1)
 	$(1)/bin/python -m pip install --quiet $(2) '.[test]'
-	$(1)/bin/python -m pytest --numprocesses 2 --dist loadfile $(3)
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(1)/bin/python -m pytest -p xdist -p timeout --numprocesses 2 --dist loadfile $(3)
 endef
 
 lint: $(READY)

@@ -96,7 +96,8 @@ def _tested(change: Change, labels: pd.Series) -> pd.DataFrame:
         "outside": outside / n_outside,
         # Half a patient in each cell keeps it finite.
         "odds_ratio": (inside + 0.5) * (n_outside - outside + 0.5) / ((n_inside - inside + 0.5) * (outside + 0.5)),
-        "p": p[places],
+        # NumPy 2.0.0 gives the places two dimensions.
+        "p": p[places.ravel()],
     }
     return pd.DataFrame(columns)
 
