@@ -57,6 +57,12 @@ def class_names(groups: pd.Series) -> list[str]:
     return [name for name in as_text(values.to_series()).dropna().unique() if name != UNASSIGNED]
 
 
+def established_labels(obs: pd.DataFrame, key: str) -> pd.Series:
+    """As categories, by falling size."""
+    labels = as_text(obs[require_column(obs, key, "the established labels")])
+    return labels.mask(labels == UNASSIGNED).astype(pd.CategoricalDtype(class_names(labels)))
+
+
 def commonest(counts: pd.Series) -> dict[str, float]:
     """The shares of the one or two labels that describe a class, if it has enough labelled rows to tell."""
     if counts.sum() < 5:

@@ -1,7 +1,7 @@
 """The rules by which the tree grows. Each branch, from all the rows down, is divided by the first that holds:
 
 1. At a gap.
-2. By convention, if it has structure, and its share of the usual number of classes is two or more.
+2. By convention, if it has structure and stable slices, and its share of the usual number of classes is two or more.
 3. Where it has structure, and refits reproduce two classes that lie well apart.
 
 What is left whole is then halved a few times more, for those who want to look inside.

@@ -10,7 +10,7 @@ import pandas as pd
 from anndata import AnnData
 
 from latentome.data.calls import UNASSIGNED, Annotations, call_columns
-from latentome.data.classes import Classes
+from latentome.data.classes import Classes, established_labels
 from latentome.data.columns import as_text, require_column
 from latentome.data.copies import report_copies
 from latentome.data.omics import values_of
@@ -327,9 +327,9 @@ class VQRIM(Model[Fitted], Recuttable):
         VQRIM
             A new model.
         """
-        labels = as_text(cohort.obs[require_column(cohort.obs, labels_key, "the established labels")])
+        labels = established_labels(cohort.obs, labels_key)
         leaves = self.call(cohort, is_training_data=True).assigned_leaves
-        return self._changed(label_counts=LabelCounts.of(labels.mask(labels == UNASSIGNED), leaves, self._tree))
+        return self._changed(label_counts=LabelCounts.of(labels, leaves, self._tree))
 
     @classmethod
     def restored(cls, saved: SavedModel, *, device: str, n_threads: int | None) -> Self:

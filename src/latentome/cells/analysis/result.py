@@ -211,7 +211,8 @@ def analyse_cells(
         tested = _types_to_test(table, states, given)
         study = Study.of(design, tested, matrix, var.index, antibodies, with_expression=test_expression)
 
-    rows = rows_to_show(cells.n_obs, table.get("state", types))
+    groups = table.get("state", types)
+    rows = rows_to_show(cells.n_obs, groups)
     shown = AnnData(take(matrix, rows), var=var)
     if antibodies is not None:
         shown.obsm[PROTEINS] = antibodies.iloc[rows].set_axis(shown.obs_names)
@@ -222,7 +223,6 @@ def analyse_cells(
     if places is None:
         places = model.fitted.map_of(annotations.embedding).place(annotations.embedding)
     levels = gene_levels(shown.X, np.arange(len(rows)), asked_genes | _markers_to_show(effects, var.index))
-    groups = table.get("state", types)
     columns = [name for name in dict.fromkeys([design.batch, design.sample, design.condition]) if name]
     own_columns = cells.obs.iloc[rows][columns]
     if given is not None:

@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from latentome.data.calls import UNASSIGNED
-from latentome.data.classes import class_names
+from latentome.data.classes import established_labels
 from latentome.data.columns import as_text, require_column
 from latentome.stats.clusters import agreement
 from latentome.tumors.model import VQRIM
@@ -38,18 +38,12 @@ class Agreement:
     ami: float | None
 
 
-def established_labels(cohort: AnnData, key: str) -> pd.Series:
-    """As categories, by falling size."""
-    labels = as_text(cohort.obs[require_column(cohort.obs, key, "the established labels")])
-    return labels.mask(labels == UNASSIGNED).astype(pd.CategoricalDtype(class_names(labels)))
-
-
 def agreement_with(cohort: AnnData, column: str, subtypes: pd.Series, held_out: HeldOutAnchors | None) -> Agreement:
     if held_out is not None:
         new_names = [name for name in held_out.calls.unique() if name not in subtypes.cat.categories]
         subtypes = subtypes.cat.add_categories(new_names)
         subtypes[held_out.calls.index] = held_out.calls
-    established = established_labels(cohort, column)
+    established = established_labels(cohort.obs, column)
     known = established.notna() & (subtypes != UNASSIGNED)
     ami = None
     if known.sum() >= _LEAST_TO_SCORE:

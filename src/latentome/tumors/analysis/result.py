@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from latentome.data.classes import established_labels
 from latentome.data.omics import MUTATIONS, columns_by_omic, have_omic, values_of
 from latentome.discovery.placement import levels_of
 from latentome.errors import InputError, some
@@ -27,7 +28,6 @@ from latentome.tumors.analysis.established import (
     Agreement,
     HeldOutAnchors,
     agreement_with,
-    established_labels,
     held_out_anchors,
 )
 from latentome.tumors.analysis.markers import shown_markers
@@ -269,10 +269,11 @@ def answer(model: VQRIM, cohort: AnnData, questions: Questions, *, is_training_d
     calls = called.table.assign(label=labels, best_label=called.table["label"])
     calls["by_ranks"] = called.prepared.is_by_ranks
     calls["why_unassigned"] = why_unassigned
-    portraits = remembered_portraits(fitted)
     if is_training_data and has_enough:
         by_label = None if agreement is None else agreement.cross_table
         portraits = portraits_from(fitted.names, shown, by_label, character.alterations)
+    else:
+        portraits = remembered_portraits(fitted)
     order = None
     if replicated is not None and survival is not None and questions.outcome is not None:
         order = survival_order(fitted, called, questions.outcome)
@@ -341,7 +342,7 @@ def _survival(
     if questions.outcome is None:
         return None, None
     n_permutations = min(9999, max(999, _PERMUTED_LABELS // cohort.n_obs - 1))
-    established = None if questions.established is None else established_labels(cohort, questions.established)
+    established = None if questions.established is None else established_labels(cohort.obs, questions.established)
     ours = survival_of(
         questions.outcome, labels, questions.adjustment, questions.times, established, n_permutations, seed
     )

@@ -9,6 +9,7 @@ from anndata import AnnData
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
+from latentome.data.classes import established_labels
 from latentome.data.columns import require_column
 from latentome.data.omics import OMICS, columns_by_omic, have_omic, values_of
 from latentome.data.scales import varies
@@ -16,7 +17,6 @@ from latentome.discovery.ensemble import Ensemble
 from latentome.errors import InputError
 from latentome.stats.components import plane_of, unit_rows
 from latentome.stats.maps import rows_to_show, tsne
-from latentome.tumors.analysis.established import established_labels
 from latentome.tumors.analysis.markers import comparable
 from latentome.tumors.fitted import Calls
 from latentome.tumors.model import VQRIM
@@ -41,7 +41,7 @@ class PatientMap:
         scores = sample.prepared.scores
         colourings = {"subtypes found": sample.labels}
         if established is not None:
-            colourings["established labels"] = established_labels(cohort, established).iloc[rows]
+            colourings["established labels"] = established_labels(cohort.obs, established).iloc[rows]
         planes = {"PC": plane_of(scores), "t-SNE": tsne(unit_rows(scores[:, :_AXES_FOR_TSNE]))}
         return cls(planes, colourings, list(sample.labels.index))
 
@@ -73,14 +73,15 @@ class MarkerHeatmap:
 
 def _standardised(cohort: AnnData, rows: np.ndarray, features: pd.Series) -> pd.DataFrame:
     """Features x patients."""
+    all_values = values_of(cohort)
     parts = []
     for omic, columns in columns_by_omic(cohort).items():
         wanted = columns[cohort.var_names[columns].isin(features)]
         if len(wanted):
             # A patient's depth is judged from all of its genes.
             used = columns if omic.is_expression else wanted
-            own_rows = rows[have_omic(values_of(cohort), wanted)[rows]]
-            values = values_of(cohort)[np.ix_(own_rows, used)]
+            own_rows = rows[have_omic(all_values, wanted)[rows]]
+            values = all_values[np.ix_(own_rows, used)]
             is_varied = varies(values)
             names = cohort.var_names[used[is_varied]]
             parts.append(pd.DataFrame(comparable(omic, values[:, is_varied]), own_rows, names).filter(features))
